@@ -1,0 +1,30 @@
+"""Write a file completely or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path beside `path`, which replaces it if the block succeeds.
+
+    The temporary name ends with the target's suffix, for writers that choose a format by it.
+    After any exception, Ctrl-C included, the target is as it was and the temporary file is gone.
+    """
+    target = Path(path).resolve()  # Write through a symbolic link, not over it.
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot write to {path}: it is not a regular file.")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write to {path}: its folder does not exist.")
+    temporary = target.with_name(f".gpukselect-{secrets.token_hex(6)}{Path(path).suffix}")
+    try:
+        yield temporary
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
