@@ -1,0 +1,1 @@
+"""What one device does to one block of rows."""

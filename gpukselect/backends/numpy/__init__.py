@@ -1,0 +1,1 @@
+"""The CPU back end: BLAS and Numba kernels on a pool of threads."""

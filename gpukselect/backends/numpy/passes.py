@@ -1,0 +1,237 @@
+"""Kernels for a pass over rows. Each converts a tile, reduces it and keeps nothing per row.
+
+`frame` is (shift, factor, spherical), from a `Space`. `stack` is (centres, −2 × centres, their
+squared lengths, offsets, tie margin, cancellation limit), from `Centers`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...compiled import inner, kernel
+from ...data.block import Array
+from .. import formulas
+from ..formulas import SAME_POINT
+
+TILE = 256  # rows
+PANEL = 256  # centres per product, so that the scores stay in cache
+
+_priority = inner(formulas.priority)
+
+
+@kernel
+def prepare(values: Array, frame: Any, rows: Array, lengths: Array) -> None:
+    """Write the working rows and their squared lengths. A zero row has no direction: NaN."""
+    shift, factor, spherical = frame
+    for i in range(len(values)):
+        length = rows.dtype.type(0)
+        for j in range(values.shape[1]):
+            value = (values[i, j] - shift[j]) * factor[j]
+            rows[i, j] = value
+            length += value * value
+        if spherical:
+            wide = 0.0
+            for j in range(values.shape[1]):
+                wide += np.float64(rows[i, j]) * rows[i, j]
+            inverse = 1 / np.sqrt(wide)
+            for j in range(values.shape[1]):
+                rows[i, j] *= inverse
+            length = rows.dtype.type(inverse * inverse * wide)
+        lengths[i] = length
+
+
+@kernel
+def moments(rows: Array, weights: Array, origin: Array, sums: Array, squares: Array) -> None:
+    for i in range(len(rows)):
+        weight = weights[i]
+        for j in range(rows.shape[1]):
+            step = rows[i, j] - origin[j]
+            sums[j] += weight * step
+            squares[j] += weight * step * step
+
+
+@inner
+def _direct(rows: Array, i: int, centers: Array, c: int) -> float:
+    total = rows.dtype.type(0)
+    for j in range(rows.shape[1]):
+        step = rows[i, j] - centers[c, j]
+        total += step * step
+    return total
+
+
+@inner
+def _rank(scores: Array, bias: float, c: int, best: Array, second: Array, label: Array) -> None:
+    for i in range(len(best)):
+        score, leader = scores[i] + bias, best[i]
+        wins = score < leader
+        loser = leader if wins else score
+        second[i] = loser if loser < second[i] else second[i]
+        best[i] = score if wins else leader
+        label[i] = c if wins else label[i]
+
+
+@inner
+def _settle(
+    rows: Array, lengths: Array, stack: Any, at: int, best: Array, second: Array, label: Array
+) -> None:
+    """Turn scores into squared distances, measuring directly wherever rounding could matter."""
+    centers, _, _, offsets, margin, limit = stack
+    doubts = 0
+    for i in range(len(best)):
+        squared = best[i] + lengths[i]
+        second[i] = second[i] - best[i] - margin * (lengths[i] + squared)
+        best[i] = squared
+        doubts += (second[i] <= 0) | (squared < limit * lengths[i])
+    if doubts == 0:
+        return
+    for i in range(len(best)):
+        if second[i] <= 0:
+            best[i] = np.inf
+            for c in range(offsets[at], offsets[at + 1]):
+                squared = _direct(rows, i, centers, c)
+                if squared < best[i]:
+                    best[i], label[i] = squared, c - offsets[at]
+        elif best[i] < limit * lengths[i]:
+            best[i] = _direct(rows, i, centers, offsets[at] + label[i])
+        if best[i] <= SAME_POINT * lengths[i]:
+            best[i] = 0
+
+
+@inner
+def _nearest(
+    rows: Array, lengths: Array, stack: Any, scores: Array, labels: Array, squared: Array
+) -> None:
+    """Fill labels and squared, (labelings, tile). Rows lie along the vector lanes."""
+    _, doubled, biases, offsets, _, _ = stack
+    second = np.empty(len(rows), rows.dtype)
+    for at in range(len(labels)):
+        best, label = squared[at], labels[at]
+        for i in range(len(rows)):
+            best[i], second[i], label[i] = np.inf, np.inf, 0
+        for c in range(offsets[at], offsets[at + 1]):
+            if c % PANEL == 0:
+                panel = doubled[c : c + PANEL]
+                np.dot(panel, rows.T, scores[: len(panel)])
+            _rank(scores[c % PANEL], biases[c], np.int32(c - offsets[at]), best, second, label)
+        _settle(rows, lengths, stack, at, best, second, label)
+
+
+@inner
+def _buffers(values: Array, stack: Any) -> Any:
+    """Working rows, their lengths, scores, labels and squared distances for one tile."""
+    size, labelings, dtype = min(TILE, len(values)), len(stack[3]) - 1, values.dtype
+    return (
+        np.empty((size, values.shape[1]), dtype),
+        np.empty(size, dtype),
+        np.empty((min(PANEL, len(stack[0])), size), dtype),
+        np.empty((labelings, size), np.int32),
+        np.empty((labelings, size), dtype),
+    )
+
+
+@kernel
+def nearest(values: Array, frame: Any, stack: Any, out: Array, distances: Array) -> None:
+    """Write every labeling's labels, and the squared distances under the first."""
+    rows, lengths, scores, labels, squared = _buffers(values, stack)
+    for first in range(0, len(values), TILE):
+        tile = values[first : first + TILE]
+        prepare(tile, frame, rows, lengths)
+        _nearest(rows, lengths, stack, scores, labels, squared)
+        _store(labels, len(tile), out, first)
+        for i in range(len(tile)):
+            distances[first + i] = squared[0, i]
+
+
+@inner
+def _store(labels: Array, count: int, out: Array, first: int) -> None:
+    for at in range(len(out)):
+        source, target = labels[at], out[at, first:]
+        for i in range(count):
+            target[i] = source[i]
+
+
+@kernel
+def priorities(start: int, seed: int, importances: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = _priority(np.uint64(start + i), np.uint64(seed), importances[i])
+
+
+@inner
+def _empty_cell(cells: Array, owners: Array, slot: int, sums: Array) -> None:
+    for at in range(owners.shape[1]):
+        c = owners[slot, at]
+        for j in range(cells.shape[1]):
+            sums[c, j] += cells[slot, j]
+    for j in range(cells.shape[1]):
+        cells[slot, j] = 0
+
+
+@kernel
+def tally(
+    values: Array,
+    weights: Array,
+    frame: Any,
+    stack: Any,
+    given: bool,
+    out: Array,
+    totals: Array,
+    sums: Array,
+) -> None:
+    """Add the rows to `totals` and `sums`, by the labels in `out` if `given`, else writing them.
+
+    Rows that share their label in every labeling meet in one cell of a small hash table, and only
+    the cell is added to each labeling. That is about one addition per row, not one per labeling.
+    """
+    centers, offsets = stack[0], stack[3]
+    rows, lengths, scores, labels, squared = _buffers(values, stack)
+    bits = 4
+    while bits < 12 and (values.shape[1] << bits) < 2**16 and (4 << bits) < len(values):
+        bits += 1
+    cells = np.zeros((1 << bits, values.shape[1]))
+    owners = np.empty((1 << bits, len(labels)), np.int32)
+    keys = np.zeros(1 << bits, np.uint64)  # 0 marks a free cell
+    hashes = np.empty(len(rows), np.uint64)
+    distances = np.empty(len(rows), rows.dtype)
+
+    for first in range(0, len(values), TILE):
+        tile, weight = values[first : first + TILE], weights[first : first + TILE]
+        prepare(tile, frame, rows, lengths)
+        if given:
+            for at in range(len(labels)):
+                for i in range(len(tile)):
+                    labels[at, i] = out[at, first + i]
+                    direct = _direct(rows, i, centers, offsets[at] + labels[at, i])
+                    squared[at, i] = 0 if direct <= SAME_POINT * lengths[i] else direct
+        else:
+            _nearest(rows, lengths, stack, scores, labels, squared)
+            _store(labels, len(tile), out, first)
+
+        for i in range(len(tile)):
+            hashes[i] = 1
+        for at in range(len(labels)):
+            label, square, total = labels[at], squared[at], totals[offsets[at] :]
+            for i in range(len(tile)):
+                mixed = (hashes[i] + np.uint64(label[i])) * np.uint64(0x9E3779B97F4A7C15)
+                hashes[i] = mixed ^ (mixed >> np.uint64(32))
+                square[i] = square[i] if weight[i] > 0 else 0
+                distances[i] = np.sqrt(square[i])
+            for i in range(len(tile)):
+                c, w = np.uint32(label[i]), weight[i]
+                total[c, 0] += w
+                total[c, 1] += w * distances[i]
+                total[c, 2] += w * square[i]
+
+        for i in range(len(tile)):
+            slot, key, w = hashes[i] >> np.uint64(64 - bits), hashes[i] | np.uint64(1), weight[i]
+            if keys[slot] != key:
+                if keys[slot]:
+                    _empty_cell(cells, owners, np.int64(slot), sums)
+                keys[slot] = key
+                for at in range(len(labels)):
+                    owners[slot, at] = offsets[at] + labels[at, i]
+            for j in range(rows.shape[1]):
+                cells[slot, j] += w * rows[i, j]
+
+    for cell in range(len(keys)):
+        if keys[cell]:
+            _empty_cell(cells, owners, cell, sums)

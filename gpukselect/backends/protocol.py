@@ -1,0 +1,166 @@
+"""The operations that a back end offers, and the small, addable records that they return."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from ..data.block import Array, Block
+from ..data.space import Space
+
+T = TypeVar("T")
+R = TypeVar("R")
+Distance: TypeAlias = Literal["euclidean", "sqeuclidean", "manhattan"]
+
+
+@dataclass(frozen=True)
+class Centers:
+    """The centres of several labelings, stacked so that one product serves them all."""
+
+    values: Array  # (centres, columns) float64, in working coordinates, on the host
+    offsets: Array  # (labelings + 1,): labeling i owns values[offsets[i]:offsets[i + 1]]
+
+    @classmethod
+    def stack(cls, groups: Iterable[Array]) -> "Centers":
+        groups = list(groups)
+        return cls(np.concatenate(groups, dtype=np.float64), offsets_of([len(g) for g in groups]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def spans(self) -> Iterator[slice]:
+        return spans_of(self.offsets)
+
+    @property
+    def widest(self) -> int:
+        return int(np.diff(self.offsets).max())
+
+    @property
+    def label_dtype(self) -> np.dtype:
+        return np.dtype(np.uint8 if self.widest <= 256 else np.int32)
+
+
+def offsets_of(counts: Sequence[int]) -> Array:
+    return np.cumsum([0, *counts], dtype=np.int64)
+
+
+def spans_of(offsets: Array) -> Iterator[slice]:
+    return (slice(first, last) for first, last in pairwise(offsets.tolist()))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Weighted moments of each column."""
+
+    weight: float
+    mean: Array
+    squares: Array  # about the mean
+
+    @classmethod
+    def about(cls, origin: Array, weight: float, sums: Array, squares: Array) -> "Moments":
+        """From the sums of (row − origin) and of its square."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            step = sums / (weight or 1)
+            return cls(weight, origin + step, np.maximum(squares - sums * step, 0))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        """The pairwise update of Chan, Golub and LeVeque."""
+        weight = self.weight + other.weight
+        heavy, light = (self, other) if self.weight >= other.weight else (other, self)
+        share = light.weight / (weight or 1)
+        with np.errstate(invalid="ignore", over="ignore"):
+            step = light.mean - heavy.mean
+            between = step * (step * heavy.weight * share)
+            return Moments(
+                weight, heavy.mean + step * share, self.squares + other.squares + between
+            )
+
+    @property
+    def variance(self) -> Array:
+        return self.squares / self.weight
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Weighted float64 sums over the rows of each stacked centre, on the host."""
+
+    totals: Array  # (centres, 3): weight, distance to the centre, squared distance
+    sums: Array  # (centres, columns)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.totals + other.totals, self.sums + other.sums)
+
+
+@dataclass(frozen=True)
+class Lottery:
+    """The terms of a draw; see `priority`."""
+
+    seed: int
+    floor: float  # rows of lower priority are not drawn
+    base: float = 1.0
+    centers: Centers | None = None  # with none, every squared distance counts as 0
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Rows sorted so that those with the same label in every labeling are adjacent."""
+
+    rows: Array  # (rows, columns), in working coordinates
+    weights: Array  # (rows,), in the working type
+    starts: Array  # (runs + 1,) int64
+    clusters: Array  # (runs, labelings) int64: each run's stacked cluster numbers
+
+
+class Backend(Protocol):
+    name: str
+    xp: Any  # the array module, NumPy or CuPy
+
+    @property
+    def scratch(self) -> int:
+        """Bytes that one temporary array may take."""
+
+    def __enter__(self) -> "Backend": ...
+
+    def __exit__(self, *error: object) -> None: ...
+
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Map host work over this back end's threads, keeping the order."""
+
+    def hold(self, block: Block) -> Block:
+        """The block, where this back end reads it fastest, for several passes."""
+
+    def prepare(self, values: Array, space: Space) -> Array:
+        """A new C-ordered array of the rows in working coordinates, on this device."""
+
+    def product(self, left: Array, right: Array) -> Array:
+        """left @ right on this device, at the full precision of their type."""
+
+    def moments(self, block: Block, space: Space) -> Moments:
+        """Moments of the working rows. A NaN or an infinity shows in them."""
+
+    def draw(self, block: Block, space: Space, lottery: Lottery) -> tuple[Array, Array, Array]:
+        """Positions, importances and priorities of the rows above the floor, on the host."""
+
+    def label(self, block: Block, space: Space, centers: Centers) -> Array | None:
+        """Each row's nearest centre, (labelings, rows), or None if some row is not finite."""
+
+    def tally(
+        self, block: Block, space: Space, centers: Centers, keep: bool = False
+    ) -> tuple[Tally, Array | None]:
+        """Sum the rows by the block's labels, or else by their nearest centres.
+
+        With `keep`, those labels come back too.
+        """
+
+    def descend(
+        self, points: Array, weights: Array, starts: Centers, steps: int
+    ) -> tuple[Centers, Array, Array]:
+        """Run Lloyd's algorithm on a few host points from many starts, for at most `steps`.
+
+        Returns, on the host, the labels' means, each problem's inertia about them, and the labels.
+        """
+
+    def add_distances(self, queries: Array, runs: Runs, distance: Distance, out: Array) -> None:
+        """Add to out[cluster, query] the weighted distances from the query to that cluster."""

@@ -1,0 +1,91 @@
+"""A pool of threads for GIL-free kernels, with BLAS held to one thread while it is open."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from ..progress import track
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As in scikit-learn, −1 is every core and −2 all but one; None is every core too."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs and n_jobs > 0 else max(1, _cores() + 1 + (n_jobs or -1))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg.cython_blas  # noqa: F401  # Numba calls SciPy's BLAS: load it to find it.
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """The limit is process-wide, so the first caller in sets it and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+
+    def acquire(self) -> None:
+        with self.lock:
+            if self.users == 0:
+                self.limit = _blas().limit(limits=1)
+            self.users += 1
+
+    def release(self) -> None:
+        with self.lock:
+            self.users -= 1
+            if self.users == 0:
+                self.limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+class Threads:
+    """Threads exist only inside `with`, so none is left behind and a fork finds none."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.count = thread_count(n_jobs)
+
+    def __enter__(self) -> Self:
+        _serial_blas.acquire()
+        self._pool = ThreadPoolExecutor(self.count, "gpukselect")
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            self._pool.shutdown(cancel_futures=True)
+        finally:
+            _serial_blas.release()
+
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        items = list(items)
+        serial = self.count == 1 or len(items) == 1
+        return track(map(function, items) if serial else self._spread(function, items), len(items))
+
+    def _spread(self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
+        """Only a few results wait at a time, which bounds their memory."""
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item))
+            if len(pending) > 2 * self.count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,1 @@
+"""The scores of a fit, and the decision made from them."""

@@ -1,0 +1,72 @@
+"""The silhouette of every k in a sweep: exact, or from one sample that serves them all."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..backends.protocol import Backend, Centers, Distance
+from ..data.block import Array, Block, to_host
+from ..data.space import Space
+from ..sweep.dataset import Dataset
+from ..sweep.fit import Fit
+from ..sweep.sample import Sample
+from .silhouette import LEAST_SAMPLE, Silhouette, affordable_rows, check_exact
+from .silhouette_sample import estimate, stratify
+
+
+@dataclass(frozen=True)
+class Scores:
+    means: dict[int, float]
+    errors: dict[int, float]  # 0 where the mean is exact
+
+
+def rows_to_score(data: Dataset, labelings: int, wanted: int | str | None) -> int:
+    """How many rows `silhouette_sample` stands for. All of them means exact."""
+    rows = data.survey.rows
+    if wanted == "auto":
+        return rows if rows <= affordable_rows(data.parts.shape[1], labelings) else LEAST_SAMPLE
+    if wanted is not None and not (isinstance(wanted, int | np.integer) and wanted >= 2):
+        raise ValueError(
+            f"silhouette_sample must be 'auto', None or a number of rows from 2 up, not {wanted!r}."
+        )
+    scored = rows if wanted is None else min(rows, int(wanted))
+    check_exact(scored)
+    return scored
+
+
+def silhouettes(
+    data: Dataset, sample: Sample, fits: Mapping[int, Fit], scored: int, rng: np.random.Generator
+) -> Scores:
+    """Score `scored` rows. Short of all the rows, they come from `sample`, which must be larger."""
+    means, errors = dict.fromkeys(fits, np.nan), dict.fromkeys(fits, np.nan)
+    fits = {k: fit for k, fit in fits.items() if k > 1}
+    if not fits:
+        return Scores(means, errors)
+    centers = Centers.stack(fit.centers for fit in fits.values())
+    sizes = [fit.weights for fit in fits.values()]
+    # Between unit rows, 1 − cos is half the squared distance, and the half cancels.
+    distance: Distance = "sqeuclidean" if data.space.spherical else "euclidean"
+    backend, repeat = data.parts.backend, data.survey.repeat
+
+    if scored >= data.survey.rows:
+        parts = data.parts.labelled(partial(_label, data.space, centers))
+        totals = sum(parts.cross(Silhouette(data.space, distance, sizes, repeat).summed))
+        values, spreads = totals / np.float64(data.survey.moments.weight), np.zeros(len(fits))
+    else:
+        pool = sample.head(4 * max(scored, LEAST_SAMPLE))
+        plain = Space.identity(pool.rows.shape[1], pool.rows.dtype)
+        labels = to_host(_label(plain, centers, backend, Block(pool.rows)))
+        drawn, inflation = stratify(labels, pool.weights, sizes, scored, rng)
+        block = Block(pool.rows[drawn], pool.weights[drawn] * inflation, labels[:, drawn])
+        inflation *= pool.inflation[drawn]
+        found = estimate(backend, block, inflation, sizes, plain, distance, repeat)
+        values, spreads = found.means, found.errors
+    means.update(zip(fits, np.atleast_1d(values).tolist(), strict=True))
+    errors.update(zip(fits, spreads.tolist(), strict=True))
+    return Scores(means, errors)
+
+
+def _label(space: Space, centers: Centers, backend: Backend, block: Block) -> Array:
+    return backend.label(block, space, centers)

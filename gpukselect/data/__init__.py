@@ -1,0 +1,1 @@
+"""The caller's arrays and tables, as checked blocks of rows."""

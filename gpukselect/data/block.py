@@ -1,0 +1,43 @@
+"""A run of consecutive rows, the unit that back ends work on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Array: TypeAlias = Any
+"""A NumPy or CuPy array."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows of any numeric type and layout, on the host or a device. They are never written to."""
+
+    values: Array  # (rows, columns)
+    weights: Array | None = None  # (rows,) float64
+    labels: Array | None = None  # (labelings, rows), each numbered from 0
+    start: int = 0  # the first row's position in the whole data
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def tiles(self, size: int) -> Iterator[tuple[slice, "Block"]]:
+        """Views of at most `size` rows, each with its place in this block."""
+        for first in range(0, len(self), size):
+            rows = slice(first, min(first + size, len(self)))
+            yield rows, self.cut(rows)
+
+    def cut(self, rows: slice) -> "Block":
+        return Block(
+            self.values[rows],
+            None if self.weights is None else self.weights[rows],
+            None if self.labels is None else self.labels[:, rows],
+            self.start + rows.start,
+        )
+
+
+def on_device(array: object) -> bool:
+    return not isinstance(array, type) and hasattr(array, "__cuda_array_interface__")
+
+
+def to_host(array: Array) -> Array:
+    return array.get() if on_device(array) else array

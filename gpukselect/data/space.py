@@ -1,0 +1,52 @@
+"""The coordinates that the kernels work in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .block import Array
+
+
+def working_dtype(dtype: np.dtype) -> np.dtype:
+    """float32 for the types that it holds exactly, otherwise float64."""
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+@dataclass(frozen=True)
+class Space:
+    """Working row = (row − shift) / (scale × unit), then cut to length 1 if `spherical`.
+
+    `scale` is the standardisation that the user asked for. `shift` and `unit` keep the numbers
+    near 0 and 1, where floating point is precise; lengths are multiplied by `unit` when reported.
+    """
+
+    shift: Array  # (columns,), in the working type
+    scale: Array  # (columns,) float64
+    unit: float = 1.0
+    spherical: bool = False
+
+    @classmethod
+    def identity(cls, columns: int, dtype: np.dtype, spherical: bool = False) -> "Space":
+        return cls(np.zeros(columns, working_dtype(dtype)), np.ones(columns), 1.0, spherical)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.shift.dtype
+
+    @property
+    def factor(self) -> Array:
+        return (1 / (self.scale * self.unit)).astype(self.dtype)
+
+    def to_input(self, points: Array) -> Array:
+        """Working coordinates, in the input's units."""
+        return points * (self.scale * self.unit) + self.shift
+
+    def admit(self, centers: Array) -> Array:
+        """The nearest points that may serve as centres."""
+        if not self.spherical:
+            return centers
+        lengths = np.linalg.norm(centers, axis=1, keepdims=True)
+        # Directions that cancel out have no mean direction, and any is as good as another.
+        return np.where(lengths > 0, centers, np.eye(1, centers.shape[1])) / np.where(
+            lengths > 0, lengths, 1
+        )

@@ -1,0 +1,28 @@
+"""The labels of the rows that were fitted, at any k."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from .data.block import Array
+from .model import Model
+from .partitions.opening import Opened
+from .sweep.fit import Fit
+
+
+@dataclass(frozen=True)
+class _Kept:
+    model: Model
+    labels: Mapping[int, Array]
+    wrap: Callable[[Array], Any]
+
+    def __call__(self, k: int) -> Any:
+        return self.wrap(self.model.renumber(self.labels[k], k))
+
+
+def labeler(X: Any, opened: Opened, model: Model, fits: Mapping[int, Fit]) -> Callable[[int], Any]:
+    """Labels kept from the last pass if the rows are in memory, otherwise computed on demand."""
+    if opened.parts.resident:
+        return _Kept(model, {k: fit.labels for k, fit in fits.items()}, opened.wrap)
+    return partial(model.predict, X)

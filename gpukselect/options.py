@@ -1,0 +1,44 @@
+"""Check `select_k`'s arguments before any work is done."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+MAX_K = 4096
+MAX_CENTERS = 200_000  # over the whole range
+
+
+def requested_ks(k: Any) -> list[int] | None:
+    if k is None:
+        return None
+    if isinstance(k, tuple) and len(k) == 2:
+        raise TypeError(
+            f"k={k} could be two values or a range. Write k=range({k[0]}, {k[1]} + 1) for the "
+            f"range, or k=[{k[0]}, {k[1]}] for the two."
+        )
+    ks = set()
+    for value in k if isinstance(k, Iterable) and not isinstance(k, str) else [k]:
+        if not is_count(value):
+            raise ValueError(
+                f"k must be a whole number from 1 up, or a range or list, not {value!r}."
+            )
+        if value > MAX_K:
+            raise ValueError(f"k reaches {value:,} and the limit is {MAX_K:,}.")
+        ks.add(int(value))
+    if not ks:
+        raise ValueError(f"k={k!r} is empty. Give at least one value.")
+    if sum(ks) > MAX_CENTERS:
+        raise ValueError(
+            f"The values of k add up to {sum(ks):,} centres and the limit is {MAX_CENTERS:,}. "
+            "Take steps, as in k=range(10, 1001, 10), then search near the best."
+        )
+    return sorted(ks)
+
+
+def is_count(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+
+
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Where the blocks of rows live, and how a pass maps over them."""

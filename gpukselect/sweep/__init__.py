@@ -1,0 +1,1 @@
+"""Fit every k: search on a sample, finish on all rows."""

@@ -1,0 +1,83 @@
+"""Checked rows, the space they are clustered in, and samples of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..backends.protocol import Centers, Lottery, Moments
+from ..data.block import Array
+from ..data.space import Space
+from ..partitions.protocol import Partitions
+from .sample import Sample, draw
+from .seeding import seed_rows
+from .survey import Survey, survey
+
+PILOT_ROWS = 1024
+MEDIAN_ROWS = 63
+
+
+@dataclass(frozen=True)
+class Dataset:
+    parts: Partitions
+    names: tuple[str, ...] | None
+    survey: Survey  # of the rows as given
+    pilot: Sample  # a few rows as given, drawn by weight alone, on the host
+    space: Space
+    variance: Array  # of each working column
+
+    @classmethod
+    def read(
+        cls, parts: Partitions, names: tuple[str, ...] | None, rng: np.random.Generator
+    ) -> "Dataset":
+        """Check and measure the rows. `viewed` then sets the metric and the scaling."""
+        given = Space.identity(parts.shape[1], parts.dtype)
+        measured = survey(parts, given, names)
+        floor = measured.moments.weight / PILOT_ROWS if measured.rows > PILOT_ROWS else 0.0
+        pilot = draw(parts, given, Lottery(_seed(rng), floor), 2 * PILOT_ROWS).on_host()
+        return cls(parts, names, measured, pilot, given, measured.moments.variance)
+
+    def viewed(self, *, scale: bool = False, spherical: bool = False) -> "Dataset":
+        moments, given = self.survey.moments, self.pilot.rows
+        columns = len(moments.mean)
+        spreads = _spreads(moments) if scale else np.ones(columns)
+        if spherical:
+            shift = moments.mean if scale else np.zeros(columns)
+            space = Space(shift.astype(given.dtype), spreads, spherical=True)
+            variance = survey(self.parts, space, self.names).moments.variance
+            return replace(self, space=space, variance=variance)
+
+        # The median, unlike the mean, stays among the rows however far an outlier is.
+        rows = given[:MEDIAN_ROWS]
+        shift = np.sort(rows, axis=0)[len(rows) // 2]
+        variance = moments.variance / spreads**2
+        spread = np.sqrt(variance.sum())
+        typical = np.abs((rows.astype(np.float64) - shift) / spreads).max()
+        unit = 2.0 ** np.frexp(spread)[1]
+        # float32 cannot square the near rows and the far ones in one unit, or hold this factor.
+        if 0 < typical < 1e-10 * spread or np.abs(np.log2(spreads * unit)).max() > 100:
+            shift = shift.astype(np.float64)
+        return replace(self, space=Space(shift, spreads, unit), variance=variance / unit**2)
+
+    def sample(self, size: int, k: int, rng: np.random.Generator) -> Sample:
+        """About `size` rows, or all of them if there are no more, for fitting up to `k` centres.
+
+        Half of a row's chance is its squared distance to k rough centres, so any group that
+        matters to the inertia is drawn, however small, even between larger ones.
+        """
+        backend = self.parts.backend
+        pilot = replace(self.pilot, rows=backend.prepare(self.pilot.rows, self.space)).on_host()
+        chosen, cost = seed_rows(pilot.rows, pilot.weights, min(k, len(pilot) // 4 + 1), rng)
+        base = max(cost / pilot.weights.sum(), 1e-30 * self.variance.sum()) or 1.0
+        floor = 2 * base * self.survey.moments.weight / size if self.survey.rows > size else 0.0
+        lottery = Lottery(_seed(rng), floor, base, Centers.stack([pilot.rows[chosen]]))
+        return draw(self.parts, self.space, lottery, 2 * size)
+
+
+def _spreads(moments: Moments) -> Array:
+    """Standard deviations; a column that is constant but for rounding keeps its units."""
+    spreads = np.sqrt(moments.variance)
+    return np.where(spreads > 4 * np.spacing(np.abs(moments.mean)), spreads, 1.0)
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**62))

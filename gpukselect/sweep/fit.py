@@ -1,0 +1,77 @@
+"""Centres, and what one pass over the rows measures about them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from ..backends.protocol import Backend, Centers, Tally
+from ..data.block import Array, Block
+from ..data.space import Space
+from ..partitions.protocol import Partitions
+
+PASS_VALUES = 2**22  # centre coordinates in one pass, which bounds every task's sums
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One labeling, in working coordinates. The arrays have one entry per cluster."""
+
+    centers: Array
+    weights: Array
+    means: Array  # an empty cluster's is its centre
+    distances: Array  # summed, to the centre
+    inertias: Array  # likewise, squared
+    labels: Array | None = None  # one per row, where they were kept
+
+    @cached_property
+    def inertia(self) -> float:
+        return float(self.inertias.sum())
+
+    def inertia_from(self, centers: Array) -> float:
+        """The part of the inertia about `centers` that comes from their missing the means."""
+        steps = centers - self.means
+        return float(np.vecdot(steps, steps) @ self.weights)
+
+
+def measure(
+    parts: Partitions, space: Space, centers: Mapping[int, Array], keep: bool = False
+) -> dict[int, Fit]:
+    """One pass for every set of centres. With `keep`, resident rows' labels stay on the fits."""
+    fits = {}
+    for keys in _passes(centers):
+        stack = Centers.stack(centers[key] for key in keys)
+        results = parts.map(partial(_tally, space, stack, keys, keep and parts.resident))
+        tally, labels = next(results)
+        for other, _ in results:
+            tally += other
+        weights, distances, inertias = tally.totals.T
+        filled = weights[:, None] > 0
+        means = np.divide(tally.sums, weights[:, None], out=stack.values.copy(), where=filled)
+        for at, (key, span) in enumerate(zip(keys, stack.spans(), strict=True)):
+            arrays = stack.values[span], weights[span], means[span], distances[span], inertias[span]
+            fits[key] = Fit(*arrays, None if labels is None else labels[at])
+    return fits
+
+
+def _passes(centers: Mapping[int, Array]) -> Iterator[list[int]]:
+    keys, size = [], 0
+    for key, values in centers.items():
+        if keys and size + values.size > PASS_VALUES:
+            yield keys
+            keys, size = [], 0
+        keys.append(key)
+        size += values.size
+    if keys:
+        yield keys
+
+
+def _tally(
+    space: Space, stack: Centers, keys: list[int], keep: bool, backend: Backend, block: Block
+) -> tuple[Tally, Array | None]:
+    """Where a block brings its own labelings, the keys number them."""
+    if block.labels is not None:
+        labels = block.labels[keys[0] : keys[-1] + 1]
+        block = Block(block.values, block.weights, labels, block.start)
+    return backend.tally(block, space, stack, keep)

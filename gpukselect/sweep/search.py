@@ -1,0 +1,74 @@
+"""Find good centres for every k on a few weighted points: restarts, then repair."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..backends.protocol import Backend, Centers
+from ..data.block import Array
+from ..progress import track
+from .moves import propose
+from .seeding import seed, trials
+
+STEPS = 40
+REPAIRS = 12
+WORTH_REPAIRING = 3e-4  # a solution that improves by less than this share is not explored again
+BATCH_VALUES = 2**22  # centre coordinates in one batch of problems
+
+
+@dataclass(frozen=True)
+class _Solution:
+    centers: Array
+    labels: Array
+    inertia: float
+
+
+def search(
+    backend: Backend,
+    points: Array,
+    weights: Array,
+    ks: Sequence[int],
+    n_init: int,
+    rng: np.random.Generator,
+) -> dict[int, Array]:
+    """The best centres found for each k. The points must be distinct, and at least max(ks)."""
+    columns = np.ascontiguousarray(points.T)
+    draws = [trials(max(ks), rng) for _ in range(n_init)]
+    runs = [chosen for chosen, _ in backend.each(lambda u: seed(columns, weights, u), draws)]
+    starts = [points[run[:k]] for k in ks for run in runs[: n_init if k > 1 else 1]]
+
+    best: dict[int, _Solution] = {}
+    for _ in track(range(1 + REPAIRS), 1 + REPAIRS):
+        improved = set()
+        for batch in _batches(starts):
+            centers, inertia, labels = backend.descend(points, weights, batch, STEPS)
+            for at, span in enumerate(centers.spans()):
+                k = span.stop - span.start
+                record = best[k].inertia if k in best else np.inf
+                if inertia[at] < record:
+                    best[k] = _Solution(centers.values[span], labels[at], inertia[at])
+                if inertia[at] < record * (1 - WORTH_REPAIRING):
+                    improved.add(k)
+        proposals = backend.each(
+            lambda k: propose(points, weights, best[k].centers, best[k].labels), sorted(improved)
+        )
+        starts = [
+            start[:size]
+            for proposed, sizes in proposals
+            for start, size in zip(proposed, sizes.tolist(), strict=True)
+            if size in best and size > 1
+        ]
+        if not starts:
+            break
+    return {k: best[k].centers for k in ks if k in best}
+
+
+def _batches(starts: list[Array]) -> Iterator[Centers]:
+    batch, size = [], 0
+    for start in starts:
+        batch.append(start)
+        size += start.size
+        if size >= BATCH_VALUES or start is starts[-1]:
+            yield Centers.stack(batch)
+            batch, size = [], 0

@@ -1,0 +1,55 @@
+"""The first pass: check every value, and measure the columns."""
+
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+
+from ..backends.protocol import Backend, Moments
+from ..data.block import Block
+from ..data.faults import check_weights, refuse_rows
+from ..data.space import Space
+from ..partitions.protocol import Partitions
+
+
+@dataclass(frozen=True)
+class Survey:
+    moments: Moments
+    rows: int  # those of positive weight
+    whole: bool  # whether every weight is a whole number
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.moments + other.moments, self.rows + other.rows, self.whole and other.whole
+        )
+
+    @property
+    def repeat(self) -> float:
+        """The weight of one observation. Whole weights count rows; others average one a row."""
+        return 1.0 if self.whole else self.moments.weight / self.rows
+
+    @property
+    def observations(self) -> float:
+        return self.moments.weight / self.repeat
+
+
+def survey(parts: Partitions, space: Space, names: tuple[str, ...] | None) -> Survey:
+    total = reduce(add, parts.map(partial(_survey_block, space, names)))
+    if total.rows == 0:
+        raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
+    return total
+
+
+def _survey_block(
+    space: Space, names: tuple[str, ...] | None, backend: Backend, block: Block
+) -> Survey:
+    rows, whole = len(block), True
+    if block.weights is not None:
+        check_weights(block)
+        rows = int((block.weights > 0).sum())
+        whole = bool((np.floor(block.weights) == block.weights).all())
+    moments = backend.moments(block, space)
+    if not np.isfinite(moments.squares.sum()):
+        refuse_rows(block, space, names)
+    return Survey(moments, rows, whole)

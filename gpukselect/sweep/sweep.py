@@ -1,0 +1,68 @@
+"""The sweep's two halves: fit every k on a sample, then finish on all rows."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from ..backends.protocol import Backend
+from ..data.block import Array, Block
+from ..data.space import Space
+from ..partitions.local import Local
+from .dataset import Dataset
+from .fit import Fit
+from .lloyd import CONVERGED, Patience, settle
+from .projection import leading_directions
+from .sample import Sample
+from .search import search
+from .summary import summarise
+
+ON_A_SAMPLE = Patience(5e-4, 20)
+
+
+def sample_size(rows: int, k: int) -> int:
+    """Centres fitted on m rows lose about k / m of the inertia, whatever the number of columns."""
+    return int(np.clip(rows // 16, max(10_000, 128 * k), max(65_536, 1024 * k)))
+
+
+def fit_sample(
+    backend: Backend,
+    block: Block,
+    ks: Iterable[int],
+    n_init: int,
+    rng: np.random.Generator,
+    *,
+    spherical: bool = False,
+    patience: Patience = ON_A_SAMPLE,
+) -> dict[int, Fit]:
+    """Fit working rows of positive weight at every k for which there are enough distinct ones."""
+    block = backend.hold(block)
+    space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
+    starts = _search(backend, block, sorted(set(ks)), n_init, rng)
+    starts = {k: space.admit(centers) for k, centers in starts.items()}
+    return settle(Local(backend, block), space, starts, patience, block)
+
+
+def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, Fit]:
+    """Carry the sample's fits over all rows. Their labels are kept if the rows are resident."""
+    starts = {k: data.space.admit(fit.means) for k, fit in fits.items()}
+    patience = CONVERGED if sample.complete else _patience(data.survey.rows)
+    return settle(data.parts, data.space, starts, patience, sample.block, keep=True)
+
+
+def _patience(rows: int) -> Patience:
+    """The fewer the rows, the cheaper a pass, and the closer we come to convergence."""
+    return Patience(1e-3 * min(1, rows / 200_000) ** 2, int(np.clip(10**6 // rows, 4, 100)))
+
+
+def _search(
+    backend: Backend, block: Block, ks: list[int], n_init: int, rng: np.random.Generator
+) -> dict[int, Array]:
+    rows, basis = block.values, None
+    directions = int(np.clip(ks[-1], 16, 64))  # k centres span fewer than k directions
+    if min(rows.shape) > 2 * directions:
+        basis = leading_directions(backend, rows, directions, rng)
+        rows = backend.product(rows, backend.xp.asarray(basis, rows.dtype))
+    points, weights = summarise(backend, Block(rows, block.weights), max(768, 12 * ks[-1]))
+    ks = [k for k in ks if k <= len(points)]
+    found = search(backend, points, weights, ks, n_init, rng) if ks else {}
+    return found if basis is None else {k: centers @ basis.T for k, centers in found.items()}
