@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from .paths import check_target
+
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
@@ -15,11 +17,8 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     The temporary name ends with the target's suffix, for writers that choose a format by it.
     After any exception, Ctrl-C included, the target is as it was and the temporary file is gone.
     """
+    check_target(Path(path))
     target = Path(path).resolve()  # Write through a symbolic link, not over it.
-    if target.exists() and not target.is_file():
-        raise OSError(f"Cannot write to {path}: it is not a regular file.")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write to {path}: its folder does not exist.")
     temporary = target.with_name(f".gpukselect-{secrets.token_hex(6)}{Path(path).suffix}")
     try:
         yield temporary

@@ -1,0 +1,128 @@
+"""Where the table starts among a sheet's first lines: below any title, header and units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .numerals import is_number, is_word
+
+HEAD_LINES = 100
+HEAD_COLUMNS = 60  # Enough to tell a header from data, and quick on the widest file.
+
+
+@dataclass(frozen=True)
+class Record:
+    """The cells of one row, and the line on which it starts, from 1."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells[:HEAD_COLUMNS] if cell.strip()]
+
+    def at(self, columns: Sequence[int]) -> list[str]:
+        return [self.cells[column] for column in columns if column < len(self.cells)]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: tuple[str, ...]
+    first_line: int
+    notes: tuple[str, ...]
+
+
+def find_layout(name: str, head: Sequence[Record], header_line: int | None) -> Layout:
+    """Find the column names and the first line of data, and say what was passed over."""
+    rows = [record for record in head if record.filled and record.line >= (header_line or 0)]
+    if not rows:
+        where = f" from line {header_line} on" if header_line else ""
+        raise ValueError(f"{name} is empty{where}.")
+    numeric = _numeric_columns(rows)
+    start = next((i for i, row in enumerate(rows) if _is_data(row, rows[-1], numeric)), len(rows))
+    notes = []
+
+    header = rows[0] if header_line else None
+    if header_line is None:
+        header = _best_header(rows[:start], numeric, {row.line for row in rows})
+        if header is None and start < len(rows) and _numbers_are_names(rows[start:], numeric):
+            header = rows[start]
+            notes.append(
+                f"Took the numbers on line {header.line} as column names; --header 0 keeps them."
+            )
+    if header is None:
+        first = next((row for row in rows if any(map(is_number, row.at(numeric)))), rows[0])
+        names = tuple(f"column {i + 1}" for i in range(len(first.cells)))
+        notes.append(f"Found no column names; if line {first.line} has them, use --header.")
+        first_line, skipped = first.line, [row.line for row in rows if row.line < first.line]
+    else:
+        names = tuple(header.cells)
+        below = [row for row in rows[: start + 1] if row.line > header.line]
+        units = [row.line for row in below[:1] if _is_units(row, numeric)]
+        skipped = [row.line for row in rows if row.line < header.line] + units
+        last = max([header.line, *units])
+        first_line = next((record.line for record in head if record.line > last), last + 1)
+    if skipped:
+        lines = ", ".join(map(str, skipped))
+        notes.append(f"Skipped the title or units on line{'s' * (len(skipped) > 1)} {lines}.")
+    return Layout(names, first_line, tuple(notes))
+
+
+def _numeric_columns(rows: Sequence[Record]) -> list[int]:
+    body = rows[len(rows) // 3 :]
+    columns = range(min(HEAD_COLUMNS, max(len(row.cells) for row in body)))
+    cells = ([cell for row in body for cell in row.at([column])] for column in columns)
+    return [
+        column
+        for column, sample in enumerate(cells)
+        if sum(map(is_number, sample)) >= max(1, sum(map(is_word, sample)))
+    ]
+
+
+def _is_data(row: Record, typical: Record, numeric: Sequence[int]) -> bool:
+    cells = row.at(numeric)
+    numbers = sum(map(is_number, cells))
+    return numbers > sum(map(is_word, cells)) and 2 * len(row.filled) > len(typical.filled)
+
+
+def _is_units(row: Record, numeric: Sequence[int]) -> bool:
+    cells = row.at(numeric)
+    return sum(map(is_word, cells)) > sum(map(is_number, cells)) and len(numeric) > 1
+
+
+def _best_header(rows: Sequence[Record], numeric: Sequence[int], lines: set[int]) -> Record | None:
+    """The row with most distinct names: titles, group names and units have fewer."""
+    worded = [row for row in rows if 2 * sum(map(is_word, row.at(numeric))) >= len(numeric)]
+    # On a tie, a title is the one with an empty line below it.
+    return max(worded, key=lambda row: (len(set(row.filled)), row.line + 1 in lines), default=None)
+
+
+def _numbers_are_names(rows: Sequence[Record], numeric: Sequence[int]) -> bool:
+    """Whether the first row is pandas' 0, 1, 2, or years or wavelengths, unlike the rows below."""
+    first, *rest = ([_float(cell) for cell in row.at(numeric)] for row in rows)
+    rest = [row for row in rest if len(row) == len(first)]
+    columns = [i for i, value in enumerate(first) if value == value]
+    if not rest or not columns:
+        return False
+    names, below = [first[i] for i in columns], [[row[i] for i in columns] for row in rest]
+    if _count_up(names) and not all(map(_count_up, below)):
+        return len(names) > 2 or names[0] == 0 or 1900 <= names[0] <= 2100
+    if len(names) == 1:
+        return rows[0].cells[-1] == "0" and not any(row[0].is_integer() for row in below)
+    rising = all(a < b for a, b in pairwise(names))
+    apart = all(
+        all(row[i] < name for row in below) or all(row[i] > name for row in below)
+        for i, name in enumerate(names)
+    )
+    return rising and apart and (len(names) > 4 or all(1900 <= name <= 2100 for name in names))
+
+
+def _count_up(values: Sequence[float]) -> bool:
+    return values[0].is_integer() and all(b == a + 1 for a, b in pairwise(values))
+
+
+def _float(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return float("nan")

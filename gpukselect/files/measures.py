@@ -1,0 +1,84 @@
+"""The numbers in one sheet, with the rows that are not data set apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .columns import listed
+from .numerals import Numbers, parse_numbers
+from .sheet import Sheet
+from .totals import find_totals
+
+
+@dataclass(frozen=True)
+class Measures:
+    sheet: Sheet
+    numbers: dict[str, Numbers]
+    blank: np.ndarray  # Positions of the rows with nothing in them.
+    is_data: np.ndarray  # False for blank rows, totals, footnotes and repeated headers.
+    notes: tuple[str, ...]
+
+    def data(self, name: str) -> pa.ChunkedArray:
+        values = self.numbers[name].values
+        return values if self.is_data.all() else values.filter(self.is_data)
+
+    def unreadable(self, name: str) -> np.ndarray:
+        rows = self.numbers[name].unreadable
+        return rows[self.is_data[rows]]
+
+    def check(self, name: str) -> None:
+        """Stop at the first cell of a column that cannot be read for certain."""
+        for row in self.unreadable(name)[:1]:
+            cell = self.sheet.table[name][row].as_py().strip()[:60]
+            raise self.sheet.origin.fault(row, name, f'"{cell}" {self.numbers[name].problem}')
+
+
+def measure(sheet: Sheet, names: Sequence[str]) -> Measures:
+    """Read the named columns as numbers."""
+    numbers = {name: _parse(sheet, name) for name in names}
+    values = [column.values for column in numbers.values()]
+    is_data = np.ones(len(sheet.table), bool)
+    blank = np.empty(0, np.intp)
+    notes = []
+
+    def set_apart(rows: Sequence[int] | np.ndarray, reason: str) -> None:
+        if len(rows):
+            is_data[rows] = False
+            places = listed([sheet.origin.locate(row) for row in rows[:3]])
+            more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
+            notes.append(f"Left out {places}{more}: {reason}.")
+
+    typed = sheet.origin.header is not None
+    if typed and values and all(column.null_count for column in values):
+        bare = np.flatnonzero(np.all([column.is_null().to_numpy() for column in values], axis=0))
+        blank = bare[_are_blank(sheet.table.take(bare))]
+        is_data[blank] = False
+        if len(values) > 1:  # In a lone column, a word is more likely a slip than a footnote.
+            worded = np.concatenate([column.unreadable for column in numbers.values()])
+            set_apart(np.intersect1d(bare, worded), "text with no numbers")
+
+    rows = np.flatnonzero(is_data)
+    if len(rows):
+        span = slice(rows[0], rows[-1] + 1)
+        text = sheet.table if typed else sheet.table.select([])
+        totals = find_totals(text[span], [column[span] for column in values])
+        set_apart([rows[0] + row for row in totals], "a summary of other rows")
+    return Measures(sheet, numbers, blank, is_data, tuple(notes))
+
+
+def _parse(sheet: Sheet, name: str) -> Numbers:
+    column = sheet.table[name]
+    try:
+        return parse_numbers(column, sheet.decimal)
+    except pa.ArrowNotImplementedError as error:
+        raise ValueError(
+            f'{sheet.origin.name}: column "{name}" holds {column.type}, not numbers.'
+        ) from error
+
+
+def _are_blank(rows: pa.Table) -> np.ndarray:
+    cells = (pc.utf8_trim_whitespace(column.cast(pa.string())) for column in rows.columns)
+    return np.all([pc.equal(cell.fill_null(""), "").to_numpy() for cell in cells], axis=0)

@@ -1,0 +1,131 @@
+"""Numbers as people type them: 1,234.5 and 1.234,5, $12, 40%, (3), n/a."""
+
+import re
+import statistics
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = frozenset(
+    {"", "-", "--", "–", "—", ".", "..", "?", "\\n", "<na>", "missing", "n.a.", "n/a", "na"}
+    | {"nan", "-nan", "nil", "none", "null"}
+    | {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+)
+_SYMBOLS = "$€£¥₹₩₽%"
+_UNIT = f" ?[{_SYMBOLS}] ?"
+
+
+def _grammar(decimal: str, grouped: str) -> str:
+    digits = rf"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
+    return rf"^(?:[+-]?(?:{digits}|inf|infinity)|\({digits}\))$"
+
+
+# Each pattern serves both Python's `re`, on a file's first cells, and Arrow, on whole columns.
+_GRAMMARS = {
+    ".": _grammar(".", "[1-9][0-9]{0,2}(?:,[0-9]{2})*(?:[, '\u2019][0-9]{3})+"),
+    ",": _grammar(",", "[1-9][0-9]{0,2}(?:[. '\u2019][0-9]{3})+"),
+}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column's values, null where missing or unreadable, and the rows that are unreadable."""
+
+    values: pa.ChunkedArray
+    unreadable: np.ndarray
+    problem: str = "is not a number. Correct or empty the cell, or --exclude the column."
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
+
+
+def _marks(cell: str) -> list[str]:
+    bare = re.sub(_UNIT, "", _plain(cell))
+    return [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, bare)]
+
+
+def is_number(cell: str) -> bool:
+    return bool(_marks(cell))
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number nor a way to say that one is missing."""
+    return _plain(cell) not in MISSING and not is_number(cell)
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
+    """The decimal mark that these cells use, or None if it could be either."""
+    marked = [(cell, _marks(cell)) for cell in cells if "," in cell or "." in cell]
+    if votes := [marks[0] for _, marks in marked if len(marks) == 1]:
+        return max(".,", key=votes.count)
+    commas = any("," in cell and marks for cell, marks in marked)
+    return None if separator == ";" or (commas and separator != ",") else "."
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return column.type in (pa.string(), pa.large_string())
+
+
+def holds_numbers(column: pa.ChunkedArray) -> bool:
+    """Whether a column is numeric, or is text of which at least half reads as numbers."""
+    if not is_text(column):
+        kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
+        return any(is_kind(column.type) for is_kind in kinds)
+    # Sampled at random, since a fixed step can fall in time with a pattern in the rows.
+    rows = np.random.default_rng(0).choice(len(column), min(len(column), 200), replace=False)
+    cells = [cell for row in rows if (cell := column[int(row)].as_py())]
+    return sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))
+
+
+def parse_numbers(column: pa.ChunkedArray, decimal: str | None) -> Numbers:
+    """Read a column as numbers. `decimal` settles cells such as 1,234 if the column does not."""
+    none = np.empty(0, np.intp)
+    if not is_text(column):
+        if column.type == pa.float16():
+            column = column.cast(pa.float32())
+        elif not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+            column = column.cast(pa.float64())
+        if pa.types.is_floating(column.type) and np.isnan(pc.sum(column).as_py() or 0):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        return Numbers(column, none)
+
+    cells = column
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
+    cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+    bare = pc.replace_substring_regex(cells, _UNIT, "")
+    fits = {mark: pc.match_substring_regex(bare, _GRAMMARS[mark]) for mark in ".,"}
+    counts = {mark: pc.sum(fit).as_py() for mark, fit in fits.items()}
+    mark = max(".,", key=lambda mark: (counts[mark] or 0, mark == decimal))
+    values = _convert(pc.if_else(fits[mark], bare, None), mark)
+
+    if (unreadable := rows_where(pc.invert(fits[mark]))).size:
+        return Numbers(values, unreadable)
+    if decimal is None and counts["."] == counts[","]:
+        either = rows_where(pc.match_substring_regex(bare, "[.,]"))
+        problem = "can be read in two ways. Name the decimal mark: --decimal . or --decimal ,"
+        return Numbers(values, either, problem)
+    if not bare.equals(cells):
+        units = pc.replace_substring_regex(cells, f"[^{_SYMBOLS}]", "")
+        units = pc.if_else(pc.equal(values, 0), None, units)
+        usual = statistics.mode(units.drop_null()[:100].to_pylist() or [""])
+        odd = rows_where(pc.not_equal(units, usual))
+        return Numbers(values, odd, "has another unit than the rest of the column. Use one unit.")
+    return Numbers(values, none)
+
+
+def _convert(cells: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+    cells = pc.replace_substring(cells, "(", "-")
+    cells = pc.replace_substring_regex(cells, rf"[^0-9a-z{mark}+-]", "")
+    return pc.replace_substring(cells, ",", ".").cast(pa.float64())
+
+
+def rows_where(condition: pa.ChunkedArray) -> np.ndarray:
+    """The positions at which a condition is true; null counts as false."""
+    return np.flatnonzero(condition.fill_null(False).to_numpy())
