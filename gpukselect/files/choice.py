@@ -15,17 +15,9 @@ from .columns import (
 )
 from .measures import Measures, measure
 from .numerals import holds_numbers, is_text
+from .request import Request
 from .sheet import Sheet
 from .vectors import holds_vectors, is_list
-
-
-@dataclass(frozen=True)
-class Request:
-    """The columns that the user named. With no `columns`, they are chosen from the data."""
-
-    columns: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    weights: str | None = None
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ import pyarrow.csv
 from .layout import HEAD_LINES, Layout, Record, find_layout
 from .numerals import decimal_mark, is_number, is_text
 from .paths import ARROW_CODECS, STDIN, display_name
-from .sheet import Format, Origin, Sheet, unique_names
+from .request import Format
+from .sheet import Origin, Sheet, unique_names
 
 _BATCH_ROWS = 10_000
 

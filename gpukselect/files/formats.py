@@ -10,8 +10,8 @@ import pyarrow as pa
 from .binary import read_array, read_parquet
 from .delimited import read_delimited
 from .paths import PARQUET, WORKBOOK, display_name
-from .sheet import Format, Sheet
-from .workbook import read_workbook
+from .request import Format
+from .sheet import Sheet
 
 _DAMAGE = (OSError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 
@@ -22,6 +22,8 @@ def read_sheet(path: Path, form: Format) -> Sheet:
         if suffix in PARQUET:
             sheet = read_parquet(path)
         elif suffix in WORKBOOK:
+            from .workbook import read_workbook
+
             sheet = read_workbook(path, form)
         elif suffix == ".npy":
             sheet = read_array(path)

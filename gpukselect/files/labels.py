@@ -18,6 +18,7 @@ from .paths import ARROW_CODECS, PARQUET, format_suffix
 from .rows import Part, Rows
 from .sheet import Origin
 
+_BLOCK_CELLS = 500_000
 # A spreadsheet runs a cell that starts like this, unless it is just a signed number.
 _FORMULA = r"^\s*[=@+-]"
 _SIGNED = r"(?i)^\s*[+-]+(?:[\d\p{Z}\p{Sc}.,'%]*(?:e[+-]?\d+)?|inf|infinity|nan)\s*$"
@@ -119,20 +120,20 @@ def _write_csv(stream: BinaryIO, table: pa.Table, origin: Origin, tabs: bool) ->
     line = io.StringIO()
     csv.writer(line, delimiter=separator, lineterminator="\n").writerow(names)
     stream.write(line.getvalue().encode())
-    for batch in table.to_batches(max(1, 1_000_000 // table.num_columns)):
-        columns = [_field(pa.chunked_array([column]), separator) for column in batch.columns]
-        lines = pc.binary_join_element_wise(*columns, separator)
+    step = max(1, _BLOCK_CELLS // table.num_columns)
+    for start in range(0, len(table), step):
+        lines = pc.binary_join_element_wise(
+            *_fields(table[start : start + step], separator), separator
+        )
         stream.write("".join(f"{line}\n" for line in lines.to_pylist()).encode())
 
 
-def _field(column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
+def _fields(table: pa.Table, separator: str) -> list[pa.Array]:
     """Cells as CSV, quoted only where they must be. Arrow's own writer quotes all text or none."""
-    cells = _text(column).fill_null("")
-    if pa.types.is_primitive(column.type):
-        return cells
-    cells = _inert(cells)
+    # All columns go end to end, since Arrow compiles a pattern anew for each array.
+    cells = pa.concat_arrays([chunk for column in table.columns for chunk in _text(column).chunks])
+    cells = _inert(cells.fill_null(""))
     special = pc.match_substring_regex(cells, f'["\r\n{separator}]')
-    if not pc.any(special).as_py():
-        return cells
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(special, quoted, cells)
+    quoted = pc.replace_substring(cells.filter(special), '"', '""')
+    cells = pc.replace_with_mask(cells, special, pc.binary_join_element_wise('"', quoted, '"', ""))
+    return [cells[start : start + len(table)] for start in range(0, len(cells), len(table))]

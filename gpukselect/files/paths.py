@@ -10,7 +10,7 @@ ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 DELIMITED = (".csv", ".tsv")
 PARQUET = (".parquet", ".pq")
 WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
-LABEL_FORMATS = (*DELIMITED, *PARQUET)
+LABEL_FORMATS = (*DELIMITED, *PARQUET, *(f"{a}{b}" for a in DELIMITED for b in ARROW_CODECS))
 
 
 def display_name(path: Path) -> str:

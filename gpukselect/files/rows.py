@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from .binary import array_names, array_origin, map_array
-from .choice import Choice, Request, choose_columns, describe
+from .choice import Choice, choose_columns, describe
 from .columns import listed
 from .formats import read_sheet
 from .measures import Measures
-from .sheet import Format, Origin
+from .request import Format, Request
+from .sheet import Origin
 from .vectors import copy_vectors, vector_width
 
 _BLOCK_CELLS = 1 << 17  # A block of the matrix stays in cache while it is filled.

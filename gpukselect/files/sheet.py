@@ -7,17 +7,6 @@ import pyarrow as pa
 
 
 @dataclass(frozen=True)
-class Format:
-    """What the user says about their files. `None` is worked out from the file."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    header: int | None = None  # The line of the column names, from 1; 0 if there are none.
-    encoding: str = "utf-8"
-    sheet: str | None = None
-
-
-@dataclass(frozen=True)
 class Origin:
     """The way back to a file's rows, for messages and for writing them out again."""
 

@@ -9,7 +9,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from .layout import HEAD_LINES, Record, find_layout
 from .numerals import decimal_mark
-from .sheet import Format, Origin, Sheet, unique_names
+from .request import Format
+from .sheet import Origin, Sheet, unique_names
 
 
 def read_workbook(path: Path, form: Format) -> Sheet:

@@ -6,9 +6,8 @@ from functools import cache
 
 from sklearn.datasets import load_wine
 
-from gpukselect.files.choice import Request
+from gpukselect.files.request import Format, Request
 from gpukselect.files.rows import read_rows
-from gpukselect.files.sheet import Format
 
 
 @cache
