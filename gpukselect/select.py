@@ -93,6 +93,7 @@ def select_k(
         if "calinski_harabasz" in names:
             count = data.survey.observations
             table["calinski_harabasz"] = [calinski_harabasz(fit, count) for fit in fits.values()]
+        model = Model.of(data, fits)
         shown = sample.head(PREVIEW_ROWS).on_host()
 
     frame = pd.DataFrame(table, index=pd.Index(list(fits), name="k"))
@@ -102,12 +103,6 @@ def select_k(
     for name, sign in ("silhouette", 1), ("davies_bouldin", -1), ("calinski_harabasz", 1):
         if name in frame and frame[name].notna().any():
             picks[name] = int((sign * frame[name]).idxmax())
-    model = Model(
-        data.space,
-        opened.names,
-        {k: fit.centers for k, fit in fits.items()},
-        {k: fit.weights for k, fit in fits.items()},
-    )
     return Result(
         best_k=picks["elbow"],
         confidence="low",

@@ -1,0 +1,86 @@
+"""The record behind a result, which the summary, the plots, the report and the saved file read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from .data.block import Array
+from .model import Model
+from .options import is_count
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A weighted sample of the rows, for plots."""
+
+    rows: Array  # in working coordinates, on the host
+    weights: Array  # sums under these estimate sums over all rows
+    inflation: Array  # the factor in each weight that stands for rows not drawn
+    repeat: float  # the weight of one observation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """`Result` documents the public fields. A loaded result has no labeler and no preview."""
+
+    best_k: int
+    confidence: Literal["high", "medium", "low"]
+    reason: str
+    alternatives: list[int]
+    picks: dict[str, int]
+    table: pd.DataFrame
+    outlier_clusters: list[int]  # numbered as the user sees them
+    notes: list[str]
+    backend: str
+    fallback: str
+    rows: int
+    model: Model
+    labeler: Callable[[int], Any] | None = None
+    preview: Preview | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The input's column names, or None if it had none."""
+        return self.model.names
+
+    @property
+    def scaled(self) -> bool:
+        """Whether the columns were standardised before clustering."""
+        return bool((self.model.space.scale != 1).any())
+
+    @property
+    def metric(self) -> str:
+        """Either "euclidean" or "cosine"."""
+        return "cosine" if self.model.space.spherical else "euclidean"
+
+    def profile(self, k: int | None = None) -> pd.DataFrame:
+        """Each cluster's size and column means, in the input's units, at `k` or else `best_k`.
+
+        With `sample_weight`, the size is the total weight and the means are weighted. The first
+        column is "size", or "cluster_size" if the input has a column called "size".
+        """
+        k, model = self._fitted(k), self.model
+        names = model.names or [f"x{at}" for at in range(len(model.space.shift))]
+        clusters = pd.RangeIndex(k, name="cluster")
+        frame = pd.DataFrame(model.means[k][model.order(k)], clusters, list(names))
+        size = "size"
+        while size in names:
+            size = f"cluster_{size}"
+        frame.insert(0, size, self.sizes_for(k))
+        return frame
+
+    def sizes_for(self, k: int) -> Array:
+        """Each cluster's count of rows as integers or, with weights, its total weight."""
+        sizes = self.model.weights_for(self._fitted(k))
+        counted = sizes.sum() == self.rows and (sizes == np.rint(sizes)).all()
+        return sizes.astype(np.int64) if counted else sizes
+
+    def _fitted(self, k: int | None) -> int:
+        if k is None:
+            return self.best_k
+        if not is_count(k) or k not in self.model.centers:
+            raise ValueError(f"k={k!r} was not fitted. These were: {sorted(self.model.centers)}.")
+        return int(k)

@@ -1,0 +1,119 @@
+"""The answer in sentences and the scores as cells, for the terminal and for HTML alike."""
+
+from dataclasses import dataclass
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+
+from .curves import Curve, curves_in
+from .data.block import Array
+from .findings import Findings
+
+SHOWN_ROWS = 24
+WIDTH = 88
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    picked: bool  # whether the column's criterion picks this row's k
+
+
+def headline(found: Findings) -> str:
+    return f"Best k: {found.best_k} ({found.confidence} confidence)"
+
+
+def reasons(found: Findings) -> list[str]:
+    lines = [_makeup(found), found.reason]
+    if found.alternatives:
+        lines.append(f"Also worth a look: k = {', '.join(map(str, found.alternatives))}.")
+    return [line for line in lines if line]
+
+
+def setting(found: Findings) -> str:
+    """What was clustered, and what ran."""
+    shape = f"{counted(found.rows, 'row')}, {counted(len(found.model.space.shift), 'column')}"
+    scaling = "standardised" if found.scaled else "unscaled"
+    metric = ", cosine distance" if found.metric == "cosine" else ""
+    return f"Data: {shape}, {scaling}{metric}. Back end: {found.backend}. {found.fallback}".rstrip()
+
+
+def summary_text(found: Findings) -> str:
+    notes = [f"Note: {note}" for note in found.notes]
+    return "\n".join([headline(found), *reasons(found), *notes, setting(found)])
+
+
+def full_text(found: Findings) -> str:
+    lines = summary_text(found).splitlines()
+    wrapped = [fill(line, WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines]
+    return "\n".join([*wrapped, "", *_table_lines(found)])
+
+
+def score_rows(found: Findings, most: int = SHOWN_ROWS) -> dict[int, list[Cell]]:
+    """A row of cells for each k. A long table keeps the k nearest to those that matter."""
+    ks = found.table.index.to_numpy()
+    marked = [ks[0], ks[-1], found.best_k, *found.alternatives, *found.picks.values()]
+    distances = np.abs(ks[:, None] - marked).min(axis=1)
+    table = found.table.iloc[np.sort(np.lexsort([abs(ks - found.best_k), distances])[:most])]
+    columns = [_cells(table, c, found.picks.get(c.criterion)) for c in curves_in(table)]
+    return {int(k): cells for k, *cells in zip(table.index, *columns, strict=True)}
+
+
+def numerals(values: Array, errors: Array | None = None) -> list[str]:
+    """A column of numbers, to the decimals that give a typical one three digits."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    decimals = max(0, 2 - int(np.floor(np.log10(np.median(sizes))))) if len(sizes) else 0
+    if len(sizes) > 1 and np.ptp(sizes) > 0:  # Close values need more digits to differ.
+        decimals = max(decimals, min(decimals + 2, 1 - int(np.floor(np.log10(np.ptp(sizes))))))
+
+    def numeral(value: float) -> str:
+        if np.isnan(value):
+            return "-"
+        fixed = abs(value) < 1e9 and decimals <= 6
+        return f"{value:z,.{decimals}f}" if fixed else f"{value:.3e}"
+
+    if errors is None or not (errors > 0).any():
+        return [numeral(value) for value in values]
+    return [
+        numeral(value) + (f" ±{numeral(error)}" if np.isfinite(value + error) else "")
+        for value, error in zip(values.tolist(), errors.tolist(), strict=True)
+    ]
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _makeup(found: Findings) -> str:
+    if not found.outlier_clusters:
+        return ""
+    groups = counted(found.best_k - len(found.outlier_clusters), "group")
+    sizes = found.sizes_for(found.best_k)[found.outlier_clusters]
+    if sizes.dtype.kind == "i":
+        return f"That is {groups} and {counted(int(sizes.sum()), 'outlying row')}."
+    return f"That is {groups} and {counted(len(sizes), 'cluster')} of outlying rows."
+
+
+def _cells(table: pd.DataFrame, curve: Curve, pick: int | None) -> list[Cell]:
+    errors = table.get(f"{curve.column}_se")
+    texts = numerals(
+        table[curve.column].to_numpy(float), None if errors is None else errors.to_numpy(float)
+    )
+    return [Cell(text, k == pick) for k, text in zip(table.index, texts, strict=True)]
+
+
+def _table_lines(found: Findings) -> list[str]:
+    rows = score_rows(found)
+    titles = ["k", *(curve.title for curve in curves_in(found.table))]
+    parts = [title.rpartition("-") for title in titles]  # A double name takes two lines.
+    grid = [[f"{a}{dash} " for a, dash, _ in parts], [f"{b} " for _, _, b in parts]]
+    for k, cells in rows.items():
+        texts = [cell.text + ("*" if cell.picked else " ") for cell in cells]
+        grid.append([f"{'>' if k == found.best_k else ' '} {k:>2} ", *texts])
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    lines = [" ".join(map(str.rjust, row, widths)).rstrip() for row in grid]
+    key = "> best k   * each criterion's own pick"
+    if len(rows) < len(found.table):
+        key += f"   ({len(rows)} of {len(found.table)} values of k shown)"
+    return [*filter(None, lines), key]
