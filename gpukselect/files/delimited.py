@@ -109,15 +109,20 @@ def _records(
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The separator that splits the rows and leaves the most text readable as numbers."""
+    """The separator that splits the rows evenly and leaves the most text readable as numbers."""
 
-    def merit(separator: str) -> tuple[bool, int]:
-        rows: list[Record] = []
+    def merit(separator: str) -> tuple[bool, bool, bool, int]:
+        rows = [[""]]
         with suppress(csv.Error):  # The wrong separator can make one endless cell of a row.
-            rows = list(_records(lines[-20:], separator))
-        splits = statistics.median_high([len(row.cells) for row in rows] or [0]) > 1
-        digits = sum(len(cell) for row in rows for cell in row.cells[:1000] if is_number(cell))
-        return (splits and digits > 0, digits)
+            rows = [record.cells for record in _records(lines[-20:], separator)] or rows
+        widths = [len(row) for row in rows]
+        width = statistics.median_high(widths)
+        numbers = [cell for row in rows for cell in row[:1000] if is_number(cell)]
+        splits = width > 1 and bool(numbers)
+        if separator == " ":  # Spaces also occur in text and dates, so they must earn more.
+            return (splits and 2 * len(numbers) > min(width, 1000) * len(rows), False, False, 0)
+        even = splits and widths.count(width) >= 0.8 * len(rows)
+        return (splits, True, even, sum(map(len, numbers)))
 
     return max(",;\t| ", key=merit)
 
@@ -141,8 +146,8 @@ def _read_ragged(name: str, records: Iterator[Record], layout: Layout) -> pa.Tab
         # Lines with no numbers, such as a footnote, cannot put a value in the wrong column.
         if misfit and (len(cells) > width or any(map(is_number, cells))):
             raise ValueError(
-                f"{name}, line {record.line}: {len(cells)} cells under {width} column names. "
-                "Correct the line, or give --separator or --header."
+                f"{name}, line {record.line}: the number of cells is {len(cells)}, not {width} as "
+                "in the header. Correct the line, or give --separator or --header."
             )
         return (cells + [""] * width)[:width]
 

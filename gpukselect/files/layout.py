@@ -93,8 +93,13 @@ def _is_units(row: Record, numeric: Sequence[int]) -> bool:
 def _best_header(rows: Sequence[Record], numeric: Sequence[int], lines: set[int]) -> Record | None:
     """The row with most distinct names: titles, group names and units have fewer."""
     worded = [row for row in rows if 2 * sum(map(is_word, row.at(numeric))) >= len(numeric)]
-    # On a tie, a title is the one with an empty line below it.
-    return max(worded, key=lambda row: (len(set(row.filled)), row.line + 1 in lines), default=None)
+
+    def merit(row: Record) -> tuple[int, int, bool]:
+        # On a tie, a title is above a lone name, or has an empty line below it.
+        lone = len(row.cells) == len(numeric) == 1
+        return len(set(row.filled)), row.line * lone, row.line + 1 in lines
+
+    return max(worded, key=merit, default=None)
 
 
 def _numbers_are_names(rows: Sequence[Record], numeric: Sequence[int]) -> bool:

@@ -98,6 +98,8 @@ def _width(files: Sequence[Measures], name: str) -> int:
     if name not in files[0].numbers:
         for file in files:
             width = vector_width(file.sheet.table[name], name, file.sheet.origin, width)
+        if width == 0:
+            raise ValueError(f'Column "{name}" holds no lists of numbers.')
     return width
 
 

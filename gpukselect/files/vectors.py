@@ -24,6 +24,8 @@ def holds_vectors(column: pa.ChunkedArray) -> bool:
 
 def vector_width(column: pa.ChunkedArray, name: str, origin: Origin, width: int = 0) -> int:
     """The length of the lists that are not empty, which must be `width` if that is known."""
+    if not (is_list(column) and pa.types.is_primitive(column.type.value_type)):
+        raise ValueError(f'{origin.name}: column "{name}" does not hold lists of numbers.')
     lengths = pc.list_value_length(column)
     lengths = pc.if_else(pc.equal(lengths, 0), None, lengths)
     width = width or next((mode["mode"] for mode in pc.mode(lengths).to_pylist()), 0)

@@ -92,6 +92,9 @@ def test_missing_and_short_embeddings(tmp_path):
     pq.write_table(pa.table({"v": [[1.0, 2.0], [3.0], [5.0, 6.0]]}), path)
     with pytest.raises(ValueError, match='row 2, column "v"'):
         read(path)
+    pq.write_table(pa.table({"v": pa.array([None, []], pa.list_(pa.float32()))}), path)
+    with pytest.raises(ValueError, match="no lists of numbers"):
+        read(path)
 
 
 def test_an_array_stays_on_disk_unless_rows_or_columns_go(tmp_path):
