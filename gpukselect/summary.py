@@ -62,6 +62,8 @@ def score_rows(found: Findings, most: int = SHOWN_ROWS) -> dict[int, list[Cell]]
 
 def numerals(values: Array, errors: Array | None = None) -> list[str]:
     """A column of numbers, to the decimals that give a typical one three digits."""
+    if values.dtype.kind == "i":
+        return [f"{value:,}" for value in values]
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     decimals = max(0, 2 - int(np.floor(np.log10(np.median(sizes))))) if len(sizes) else 0
     if len(sizes) > 1 and np.ptp(sizes) > 0:  # Close values need more digits to differ.

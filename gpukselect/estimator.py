@@ -1,0 +1,118 @@
+"""`select_k` as a scikit-learn estimator."""
+
+from collections.abc import Iterable
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .select import select_k
+
+
+class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """k-means that chooses its own k. The parameters are those of `select_k`.
+
+    Attributes
+    ----------
+    best_k_ : int
+    labels_ : array of shape (rows,)
+        In the input's kind of array: a Series with the same index for pandas, lazy for Dask.
+    cluster_centers_ : ndarray of shape (best_k_, columns)
+        In the input's units.
+    inertia_ : float
+        At `best_k_`, in the space that was clustered.
+    result_ : Result
+        Everything else: the reasons, the table, the plots and the other k.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the input's columns have string names.
+    """
+
+    def __init__(
+        self,
+        k: int | Iterable[int] | None = None,
+        *,
+        backend: str = "auto",
+        client: Any = None,
+        criteria: Iterable[str] | None = None,
+        metric: str = "euclidean",
+        scale: bool | str = False,
+        silhouette_sample: int | str | None = "auto",
+        n_init: int = 10,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: bool | str = "auto",
+    ) -> None:
+        self.k = k
+        self.backend = backend
+        self.client = client
+        self.criteria = criteria
+        self.metric = metric
+        self.scale = scale
+        self.silhouette_sample = silhouette_sample
+        self.n_init = n_init
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit every k and keep the best. `y` is ignored."""
+        options = {name: getattr(self, name) for name in self._get_param_names()}
+        result = select_k(self._checked(X, reset=True), sample_weight=sample_weight, **options)
+        self.result_ = result
+        self.best_k_ = self._n_features_out = result.best_k
+        self.labels_ = result.labels
+        self.cluster_centers_ = result.centers
+        self.inertia_ = float(result.table.at[result.best_k, "inertia"])
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The nearest centre to each row, in X's kind of array."""
+        X = self._checked(X)
+        return self.result_.model.predict(X, self.best_k_, **self._engine())
+
+    def transform(self, X: Any) -> Any:
+        """(rows, best_k_): the Euclidean distance to each centre, in the clustered space."""
+        X = self._checked(X)
+        return self.result_.model.distances(X, self.best_k_, **self._engine())
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of `X` about the centres. `y` is ignored."""
+        X, options = self._checked(X), self._engine()
+        return -self.result_.model.inertia(X, self.best_k_, sample_weight=sample_weight, **options)
+
+    def _checked(self, X: Any, reset: bool = False) -> Any:
+        """Tables, mapped files, device arrays and Dask collections pass through as they are."""
+        if not reset:
+            check_is_fitted(self, "result_")
+        if type(X) in (np.ndarray, list, tuple):
+            return validate_data(self, X, reset=reset, ensure_all_finite=False)
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _engine(self) -> dict[str, Any]:
+        """A model fitted on a GPU still predicts on a machine that has none."""
+        backend = "numpy" if self.backend == "numpy" else "auto"
+        return {"backend": backend, "client": self.client, "n_jobs": self.n_jobs}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    # A Dask client is a live connection: a clone shares it, and a pickle leaves it out.
+    def __sklearn_clone__(self) -> Self:
+        return super(KSelect, copy(self)).__sklearn_clone__().set_params(client=self.client)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "client": None}

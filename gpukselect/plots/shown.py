@@ -1,0 +1,69 @@
+"""The rows that plots show, labelled at one k."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..backends.numpy.backend import NumpyBackend
+from ..backends.protocol import Centers
+from ..data.block import Array, Block
+from ..data.space import Space
+from ..findings import Findings, Preview
+
+
+@dataclass(frozen=True)
+class Shown:
+    """Clusters are numbered as the user sees them, and coordinates are the working ones.
+
+    The sampled rows come first. Each cluster that the sample missed then has its centre as one
+    more row, with the cluster's whole weight, so that no cluster is lost from a picture.
+    """
+
+    rows: Array
+    labels: Array
+    weights: Array
+    inflation: Array
+    sampled: int  # how many of the rows are real
+    centers: Array
+    sizes: Array  # true, over all rows
+
+    @property
+    def space(self) -> Space:
+        return Space.identity(self.rows.shape[1], self.rows.dtype)
+
+    @property
+    def caption(self) -> str:
+        return f", sample of {self.sampled:,} rows" if self.inflation.max() > 1 else ""
+
+
+def preview_of(found: Findings) -> Preview:
+    if found.preview is None:
+        raise ValueError(
+            "This plot needs rows, and a loaded result holds none. plot() and report() still work."
+        )
+    return found.preview
+
+
+def shown_at(found: Findings, k: int) -> Shown:
+    preview, model = preview_of(found), found.model
+    centers, sizes = model.centers[k][model.order(k)], found.sizes_for(k)
+    labels = nearest(found, preview.rows, k)
+    missed = np.setdiff1d(np.flatnonzero(sizes), labels)
+    return Shown(
+        np.concatenate([preview.rows, centers[missed]], dtype=preview.rows.dtype),
+        np.concatenate([labels, missed]),
+        np.concatenate([preview.weights, sizes[missed]]),
+        np.concatenate([preview.inflation, np.ones(len(missed))]),
+        len(labels),
+        centers,
+        sizes,
+    )
+
+
+def nearest(found: Findings, rows: Array, k: int) -> Array:
+    """The clusters of working rows."""
+    space, centers = Space.identity(rows.shape[1], rows.dtype), found.model.centers[k]
+    with NumpyBackend(None) as backend:
+        labels = backend.label(Block(rows), space, Centers.stack([centers]))
+    assert labels is not None
+    return found.model.renumber(labels[0], k)
