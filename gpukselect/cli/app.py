@@ -88,6 +88,8 @@ def predict(
     model: flags.ModelFile,
     files: flags.Files,
     k: flags.OneK = None,
+    backend: flags.Backend = flags.BackendName.auto,
+    n_jobs: flags.NJobs = None,
     labels: flags.Labels = None,
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
@@ -100,10 +102,11 @@ def predict(
     Prints the rows as CSV, unless --labels names a file.
     """
     files = Outputs(labels=labels).checked_inputs(files, model)
+    options = {"k": k, "backend": check_backend(backend.value), "n_jobs": n_jobs}
     from .predict import predict_files
 
     form = Format(separator, decimal and decimal.value, header, encoding, sheet)
-    predict_files(model, files, form, k, labels)
+    predict_files(model, files, form, options, labels)
 
 
 @app.command()

@@ -1,8 +1,9 @@
 """`gpukselect predict`: label new rows with a saved model."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,17 +16,21 @@ from .outputs import say, write
 
 
 def predict_files(
-    model: Path, files: Sequence[Path], form: Format, k: int | None, target: Path | None
+    model: Path,
+    files: Sequence[Path],
+    form: Format,
+    options: Mapping[str, Any],
+    target: Path | None,
 ) -> None:
     result = load(model)
-    if k is not None:
-        result.centers_for(k)  # Refuses a k that was not fitted, before the files are read.
+    if options["k"] is not None:  # Refuse a k that was not fitted before the files are read.
+        result.centers_for(options["k"])
     columns: Sequence[str] = result.columns or ()
     if not columns and files[0].suffix.lower() == ".npy":
         columns = array_names(map_array(files[0]))
     rows = read_rows(files, form, Request(columns))
     say(*rows.notes)
-    labels = np.asarray(result.predict(rows.values, k))
+    labels = np.asarray(result.predict(rows.values, **options))
     if target is None:
         print_labels(sys.stdout.buffer, rows, labels)
         sys.stdout.flush()
