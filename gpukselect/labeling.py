@@ -25,4 +25,5 @@ def labeler(X: Any, opened: Opened, model: Model, fits: Mapping[int, Fit]) -> Ca
     """Labels kept from the last pass if the rows are in memory, otherwise computed on demand."""
     if opened.parts.resident:
         return _Kept(model, {k: fit.labels for k, fit in fits.items()}, opened.wrap)
-    return partial(model.predict, X)
+    # They may be computed where there is no GPU, though the fit had one.
+    return partial(model.predict, X, backend="numpy" if opened.backend == "numpy" else "auto")

@@ -20,6 +20,7 @@ from .criteria.silhouette_sample import estimate, stratify
 from .data.block import Array, Block, to_host
 from .data.labels import as_labelings
 from .data.seeds import as_generator
+from .data.source import is_lazy
 from .partitions.opening import open_rows
 from .sweep.dataset import Dataset
 from .sweep.fit import Fit, measure
@@ -60,8 +61,8 @@ def silhouette_score(
     with _labelled(X, labels, sample_weight, backend, client, metric, sample_size or np.inf) as job:
         data, scorer = job.data, job.silhouette(metric)
         if sample_size is None or sample_size >= data.survey.rows:
-            return job.shaped(sum(data.parts.cross(scorer.summed)) / job.sizes[0].sum())
-        drawn = data.parts.map(partial(_draw, job.sizes, sample_size, int(rng.integers(2**63))))
+            return job.shaped(data.parts.cross(scorer.summed) / job.sizes[0].sum())
+        drawn = data.parts.reduce(partial(_draw, job.sizes, sample_size, int(rng.integers(2**63))))
         rows, weights, codes, inflation = map(np.concatenate, zip(*drawn, strict=True))
         terms = job.sizes, data.space, scorer.distance, scorer.repeat
         block = Block(rows, weights, codes.T)
@@ -80,7 +81,7 @@ def silhouette_samples(
     """Each row's silhouette, as a NumPy array. A row alone in its cluster scores 0."""
     with _labelled(X, labels, sample_weight, backend, client, metric, np.inf) as job:
         blocks = job.data.parts.cross(partial(_host_widths, job.silhouette(metric)))
-        widths = np.concatenate(list(blocks), axis=1)
+        widths = np.concatenate(blocks, axis=1)
         return widths[0] if job.single else widths
 
 
@@ -135,15 +136,14 @@ def _labelled(
         raise ValueError(
             f"metric must be one of {', '.join(map(repr, DISTANCES))}, not {metric!r}."
         )
-    codes, counts, single = as_labelings(labels)
+    codes, counts, single = _numbered(labels, client)
     paired = int(min(paired, codes.shape[1]))
     check_exact(paired)
     centers = len(counts) + paired**2 // codes.shape[1]
     options = {"sample_weight": sample_weight, "backend": backend, "client": client}
     with open_rows(X, centers=centers, labels=codes, **options) as opened:
         data = Dataset.read(opened.parts, opened.names, np.random.default_rng(0))
-        blocks = data.parts.map(partial(_sizes, counts))
-        sizes = [np.sum(labeling, axis=0) for labeling in zip(*blocks, strict=True)]
+        sizes = np.split(data.parts.reduce(partial(_sizes, counts)), np.cumsum(counts)[:-1])
         for clusters in map(np.count_nonzero, sizes):
             if not 1 < clusters < data.survey.observations:
                 raise ValueError(
@@ -153,21 +153,31 @@ def _labelled(
         yield _Job(data.viewed(spherical=metric == "cosine"), sizes, single)
 
 
-def _sizes(counts: list[int], backend: Backend, block: Block) -> list[Array]:
+def _numbered(labels: Any, client: Any) -> tuple[Array, list[int], bool]:
+    listed = isinstance(labels, list | tuple) and len(labels) > 0 and np.ndim(labels[0]) > 0
+    if not any(map(is_lazy, labels if listed else [labels])):
+        return as_labelings(labels)
+    from .partitions.dask.labels import lazy_labelings
+
+    return lazy_labelings(labels, client)
+
+
+def _sizes(counts: list[int], backend: Backend, block: Block) -> Array:
     labelings, weights = to_host(block.labels), to_host(block.weights)
-    return [np.bincount(row, weights, k) * 1.0 for row, k in zip(labelings, counts, strict=True)]
+    sizes = [np.bincount(row, weights, k) for row, k in zip(labelings, counts, strict=True)]
+    return np.concatenate(sizes, dtype=np.float64)
 
 
 def _draw(
     sizes: list[Array], size: int, seed: int, backend: Backend, block: Block
-) -> tuple[Array, Array, Array, Array]:
+) -> list[tuple[Array, Array, Array, Array]]:
     labels = to_host(block.labels)
     weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
     rng = np.random.default_rng([seed, block.start])
     drawn, inflation = stratify(labels, weights, sizes, size, rng)
     rows = np.asarray(to_host(block.values[drawn]))
-    return rows, weights[drawn] * inflation, labels[:, drawn].T, inflation
+    return [(rows, weights[drawn] * inflation, labels[:, drawn].T, inflation)]
 
 
-def _host_widths(scorer: Silhouette, backend: Backend, block: Block, others: Any) -> Array:
-    return to_host(scorer.per_row(backend, block, others))
+def _host_widths(scorer: Silhouette, backend: Backend, block: Block, others: Any) -> list[Array]:
+    return [to_host(scorer.per_row(backend, block, others))]

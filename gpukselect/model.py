@@ -1,7 +1,6 @@
 """The fitted centres of every k, and labelling rows with them."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,7 +12,10 @@ from .data.block import Array, Block, on_device
 from .data.faults import refuse_rows
 from .data.source import library_of
 from .data.space import Space, working_dtype
-from .partitions.opening import Opened, open_rows
+from .partitions.catalog import as_stored
+from .partitions.kinds import is_stored
+from .partitions.opening import open_rows
+from .partitions.rowwise import Rowwise
 from .sweep.dataset import Dataset
 from .sweep.fit import Fit, measure
 from .sweep.survey import survey
@@ -60,32 +62,30 @@ class Model:
 
     def predict(self, X: Any, k: int, client: Any = None, **options: Any) -> Any:
         """Each row's cluster. The options here and below are those of `open_rows`."""
-        with self._open(X, k, client=client, **options) as opened:
-            return opened.parts.rowwise(partial(self._label, k))
+        task = partial(self._label, k)
+        rowwise = Rowwise(task, np.empty(0, np.int32), self._check, k, client=client, **options)
+        return rowwise.over(self._matched(X))
 
     def distances(self, X: Any, k: int, **options: Any) -> Any:
         """(rows, k): the Euclidean distance to each centre, in the space that was clustered."""
-        with self._open(X, k, **options) as opened:
-            return opened.parts.rowwise(partial(self._distances, k))
+        task, empty = partial(self._distances, k), np.empty((0, k), self.space.dtype)
+        return Rowwise(task, empty, self._check, k, **options).over(self._matched(X))
 
     def inertia(self, X: Any, k: int, **options: Any) -> float:
-        with self._open(X, k, **options) as opened:
+        with open_rows(self._matched(X), centers=k, **options) as opened:
+            self._check(opened.parts.shape[1])
             space = self._space_for(opened.parts.dtype)
             survey(opened.parts, space, self.names)  # refuses bad values and weights
             return measure(opened.parts, space, {k: self.centers[k]})[k].inertia * space.unit**2
 
-    @contextmanager
-    def _open(self, X: Any, k: int, **options: Any) -> Iterator[Opened]:
-        with open_rows(self._matched(X), centers=k, **options) as opened:
-            columns, expected = opened.parts.shape[1], len(self.space.shift)
-            if columns != expected:
-                raise ValueError(
-                    f"X has {columns} columns, but the model was fitted on {expected}."
-                )
-            yield opened
+    def _check(self, columns: int) -> None:
+        if columns != (expected := len(self.space.shift)):
+            raise ValueError(f"X has {columns} columns, but the model was fitted on {expected}.")
 
     def _matched(self, X: Any) -> Any:
         """A table's columns are found by name, in any order and among others."""
+        if is_stored(X):
+            return as_stored(X, self.names)
         arrow = library_of(X) == "pyarrow"
         columns = getattr(X, "column_names" if arrow else "columns", None)
         if self.names is None or columns is None or tuple(map(str, columns)) == self.names:

@@ -52,7 +52,7 @@ def silhouettes(
 
     if scored >= data.survey.rows:
         parts = data.parts.labelled(partial(_label, data.space, centers))
-        totals = sum(parts.cross(Silhouette(data.space, distance, sizes, repeat).summed))
+        totals = parts.cross(Silhouette(data.space, distance, sizes, repeat).summed)
         values, spreads = totals / np.float64(data.survey.moments.weight), np.zeros(len(fits))
     else:
         pool = sample.head(4 * max(scored, LEAST_SAMPLE))

@@ -45,6 +45,11 @@ def library_of(X: object) -> str:
     return next((name for name in packages if name in known), packages[0])
 
 
+def is_lazy(X: object) -> bool:
+    """A Dask collection."""
+    return hasattr(type(X), "__dask_graph__")
+
+
 def as_array(values: Any) -> Array:
     """A NumPy array, or a CuPy view of what is on a GPU already."""
     library = library_of(values)
@@ -94,12 +99,15 @@ def check_shape(shape: tuple[int, ...]) -> None:
 
 def as_weights(sample_weight: Any, rows: int) -> Array:
     weights = as_numbers(sample_weight, "sample_weight").astype(np.float64, copy=False)
-    if weights.shape != (rows,):
-        raise ValueError(
-            f"sample_weight needs one value for each of X's {rows} rows, "
-            f"but its shape is {weights.shape}."
-        )
+    check_weight_shape(weights.shape, rows)
     return weights
+
+
+def check_weight_shape(shape: tuple[int, ...], rows: int) -> None:
+    if shape != (rows,):
+        raise ValueError(
+            f"sample_weight needs one value for each of X's {rows} rows, but its shape is {shape}."
+        )
 
 
 def _wrapper(X: Any, library: str, values: Array) -> Callable[[Array], Any]:

@@ -1,23 +1,21 @@
-"""Rows that this process holds as one block."""
+"""Rows that this process sees as one block, in memory or mapped from a file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from operator import add
 
 import numpy as np
 
 from ..backends.protocol import Backend
-from ..data.block import Array, Block, to_host
-
-T = TypeVar("T")
+from ..data.block import Array, Block
+from .protocol import CrossTask, T, Task
 
 
 @dataclass(frozen=True)
 class Local:
     backend: Backend
     block: Block
-    wrap: Callable[[Array], Any] = to_host
-    resident = True
+    resident: bool = True
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -27,14 +25,11 @@ class Local:
     def dtype(self) -> np.dtype:
         return self.block.values.dtype
 
-    def map(self, task: Callable[[Backend, Block], T]) -> Iterator[T]:
-        yield task(self.backend, self.block)
+    def reduce(self, task: Task[T], merge: Callable[[T, T], T] = add) -> T:
+        return task(self.backend, self.block)
 
-    def cross(self, task: Callable[[Backend, Block, Iterable[Block]], T]) -> Iterator[T]:
-        yield task(self.backend, self.block, [self.block])
+    def cross(self, task: CrossTask[T]) -> T:
+        return task(self.backend, self.block, [self.block])
 
-    def labelled(self, task: Callable[[Backend, Block], Array]) -> "Local":
+    def labelled(self, task: Task[Array]) -> "Local":
         return replace(self, block=replace(self.block, labels=task(self.backend, self.block)))
-
-    def rowwise(self, task: Callable[[Backend, Block], Array]) -> Any:
-        return self.wrap(task(self.backend, self.block))

@@ -1,7 +1,8 @@
 """What the sweep and the scores may ask of the data, wherever it lives."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Iterable
+from operator import add
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -9,10 +10,15 @@ from ..backends.protocol import Backend
 from ..data.block import Array, Block
 
 T = TypeVar("T")
+Task: TypeAlias = Callable[[Backend, Block], T]
+CrossTask: TypeAlias = Callable[[Backend, Block, Iterable[Block]], T]
 
 
 class Partitions(Protocol):
-    """Blocks of rows in order. Tasks never see an empty block, and each call is one round."""
+    """Blocks of rows in order. Tasks never see an empty block, and each call is one round.
+
+    Tasks may run in other processes. Unless the rows are resident, they return host arrays.
+    """
 
     @property
     def backend(self) -> Backend:
@@ -28,14 +34,11 @@ class Partitions(Protocol):
     @property
     def dtype(self) -> np.dtype: ...
 
-    def map(self, task: Callable[[Backend, Block], T]) -> Iterator[T]:
-        """The task's result for each block, in row order."""
+    def reduce(self, task: Task[T], merge: Callable[[T, T], T] = add) -> T:
+        """The blocks' results, merged in row order and the same grouping every time."""
 
-    def cross(self, task: Callable[[Backend, Block, Iterable[Block]], T]) -> Iterator[T]:
-        """As `map`, and the task may go through all the blocks any number of times."""
+    def cross(self, task: CrossTask[T]) -> T:
+        """The results added in row order. The task may go through all the blocks at will."""
 
-    def labelled(self, task: Callable[[Backend, Block], Array]) -> "Partitions":
+    def labelled(self, task: Task[Array]) -> "Partitions":
         """The same rows, with the task's result as each block's labels."""
-
-    def rowwise(self, task: Callable[[Backend, Block], Array]) -> Any:
-        """One value per row, in the caller's kind of array."""

@@ -42,10 +42,8 @@ def measure(
     fits = {}
     for keys in _passes(centers):
         stack = Centers.stack(centers[key] for key in keys)
-        results = parts.map(partial(_tally, space, stack, keys, keep and parts.resident))
-        tally, labels = next(results)
-        for other, _ in results:
-            tally += other
+        task = partial(_tally, space, stack, keys, keep and parts.resident)
+        tally, labels = parts.reduce(task, lambda first, second: (first[0] + second[0], None))
         weights, distances, inertias = tally.totals.T
         filled = weights[:, None] > 0
         means = np.divide(tally.sums, weights[:, None], out=stack.values.copy(), where=filled)
@@ -56,7 +54,8 @@ def measure(
 
 
 def _passes(centers: Mapping[int, Array]) -> Iterator[list[int]]:
-    keys, size = [], 0
+    keys: list[int] = []
+    size = 0
     for key, values in centers.items():
         if keys and size + values.size > PASS_VALUES:
             yield keys

@@ -59,10 +59,8 @@ class Sample:
 
 def draw(parts: Partitions, space: Space, lottery: Lottery, most: int) -> Sample:
     """The rows whose priority is above the lottery's floor, or the `most` highest of them."""
-    samples = parts.map(partial(_draw_block, space, lottery, most, parts.resident))
-    sample = next(samples)
-    for other in samples:
-        sample = _merge(sample, other).head(most)
+    task = partial(_draw_block, space, lottery, most, parts.resident)
+    sample = parts.reduce(task, partial(_merge, most))
     return replace(sample, rows=parts.backend.xp.asarray(sample.rows))
 
 
@@ -82,7 +80,7 @@ def _draw_block(
     return sample if resident else sample.on_host()
 
 
-def _merge(first: Sample, second: Sample) -> Sample:
+def _merge(most: int, first: Sample, second: Sample) -> Sample:
     fields = "rows", "positions", "user_weights", "importances", "priorities"
     rows, positions, weights, importances, priorities = (
         np.concatenate([getattr(first, field), getattr(second, field)]) for field in fields
@@ -90,4 +88,4 @@ def _merge(first: Sample, second: Sample) -> Sample:
     threshold = max(first.threshold, second.threshold)
     order = np.argsort(-priorities, kind="stable")[: (priorities > threshold).sum()]
     joined = Sample(rows, positions, weights, importances, priorities, threshold)
-    return joined._take(order, threshold)
+    return joined._take(order, threshold).head(most)

@@ -1,8 +1,7 @@
 """The first pass: check every value, and measure the columns."""
 
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import add
+from functools import partial
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Survey:
 
 
 def survey(parts: Partitions, space: Space, names: tuple[str, ...] | None) -> Survey:
-    total = reduce(add, parts.map(partial(_survey_block, space, names)))
+    total = parts.reduce(partial(_survey_block, space, names))
     if total.rows == 0:
         raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
     return total

@@ -1,0 +1,32 @@
+"""What a Dask array or frame tells about its columns before anything is computed."""
+
+from typing import Any
+
+import numpy as np
+
+from ...data.source import as_source, check_shape
+
+
+def is_frame(collection: Any) -> bool:
+    """A DataFrame or a Series, as against an array."""
+    if not hasattr(collection, "ndim"):
+        raise TypeError(f"Pass a Dask array or DataFrame, not a {type(collection).__name__}.")
+    return hasattr(collection, "map_partitions")
+
+
+def whole_rows(array: Any) -> Any:
+    """The array with no row split across chunks."""
+    if array.ndim < 2:
+        return array
+    if np.isnan(array.shape[1]):
+        array = array.copy().compute_chunk_sizes()
+    return array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
+
+
+def describe(X: Any) -> tuple[int, np.dtype, tuple[str, ...] | None]:
+    """The number of columns, their type and their names, checked as for rows in memory."""
+    if is_frame(X) and X.ndim == 2:
+        source = as_source(X._meta_nonempty)
+        return source.block.values.shape[1], source.block.values.dtype, source.names
+    check_shape((np.nan,) if is_frame(X) else X.shape)
+    return whole_rows(X).shape[1], as_source(np.zeros((1, 1), X.dtype)).block.values.dtype, None

@@ -1,0 +1,141 @@
+"""Run task graphs on the caller's client or on Dask's local scheduler, and keep their results."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+from uuid import uuid4
+
+from dask import config, threaded
+from dask.base import get_scheduler
+from dask.highlevelgraph import HighLevelGraph
+
+from ...backends.threads import thread_count
+
+Node: TypeAlias = Any
+"""What may stand as a task's argument: a key, a future, or a nested task."""
+
+LOCAL_BYTES = 2**30  # With no client, rows beyond this are computed again for each pass.
+KEPT_SHARE = 0.3  # of the workers' memory. Dask spills at 0.6, and may count the caller's copy too.
+
+
+@dataclass
+class Graph:
+    """Tasks, over the graphs of some Dask collections. Constants go in the task's function."""
+
+    collections: Sequence[Any] = ()
+    tasks: dict[Any, Any] = field(default_factory=dict)
+    token: str = field(default_factory=lambda: uuid4().hex)
+
+    def add(self, name: str, function: Callable[..., Any], *arguments: Node) -> Node:
+        key = f"gpukselect_{name}-{self.token}", len(self.tasks)
+        self.tasks[key] = (function, *arguments)
+        return key
+
+    def build(self) -> HighLevelGraph:
+        return HighLevelGraph.from_collections(self.token, self.tasks, self.collections)
+
+
+class Engine:
+    """Dask's scheduler for one machine, which is threads unless the caller chose another."""
+
+    remote = False
+
+    def __init__(self, get: Callable[..., Any], n_jobs: int | None) -> None:
+        self.get = get
+        self.workers = 1
+        self.threads = thread_count(n_jobs)  # on each worker
+        self.room: float = LOCAL_BYTES
+
+    def compute(self, graph: Graph, keys: list[Node]) -> list[Any]:
+        return list(self.get(graph.build(), keys, num_workers=self.threads))
+
+    def keep(self, graph: Graph, keys: list[Node]) -> list[Node]:
+        """Compute the keys once, for use in later graphs."""
+        return [self.send(value, 0) for value in self.compute(graph, keys)]
+
+    def send(self, value: Any, turn: int) -> Node:
+        """Put a value of this process where tasks can use it. Workers take turns."""
+        return (partial(_given, value),)
+
+    def lost(self, nodes: Sequence[Node]) -> list[int]:
+        """Which of the nodes that `keep` gave are gone for good."""
+        return []
+
+    def release(self, spared: Sequence[Node] = ()) -> None:
+        """Let go of all else that was kept or sent."""
+
+
+class ClusterEngine(Engine):
+    remote = True
+
+    def __init__(self, client: Any, n_jobs: int | None) -> None:
+        self.client = client
+        self.futures: list[Any] = []
+        threads = client.nthreads().values() or [1]
+        self.workers, self.threads = len(threads), min(threads)
+        thread_count(n_jobs)
+        if n_jobs:
+            self.threads = max(
+                1, min(n_jobs if n_jobs > 0 else self.threads + 1 + n_jobs, self.threads)
+            )
+        limits = [worker["memory_limit"] for worker in client.scheduler_info()["workers"].values()]
+        self.room = KEPT_SHARE * self.workers * min(filter(None, limits), default=float("inf"))
+
+    def compute(self, graph: Graph, keys: list[Node]) -> list[Any]:
+        futures = self._submit(graph, keys)
+        try:
+            return self.client.gather(futures)
+        finally:
+            for future in futures:
+                future.release()
+
+    def keep(self, graph: Graph, keys: list[Node]) -> list[Node]:
+        self.futures += (futures := self._submit(graph, keys))
+        return futures
+
+    def send(self, value: Any, turn: int) -> Node:
+        addresses = sorted(self.client.nthreads())
+        workers = [addresses[turn % len(addresses)]] if addresses else None
+        self.futures += self.client.scatter([value], workers=workers, hash=False)
+        return self.futures[-1]
+
+    def lost(self, nodes: Sequence[Node]) -> list[int]:
+        holders = self.client.who_has(nodes)
+        return [at for at, node in enumerate(nodes) if not holders.get(node.key)]
+
+    def release(self, spared: Sequence[Node] = ()) -> None:
+        ids = set(map(id, spared))
+        for future in self.futures:
+            if id(future) not in ids:
+                future.release()
+        self.futures = [future for future in self.futures if id(future) in ids]
+
+    def _submit(self, graph: Graph, keys: list[Node]) -> list[Node]:
+        # Large centres are meant to be in the graph: see `Spread.reduce`.
+        with config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            return self.client.get(graph.build(), keys, sync=False)
+
+
+@contextmanager
+def open_engine(client: Any, n_jobs: int | None = None) -> Iterator[Engine]:
+    """With no client given, Dask's own choice holds: the default client, if there is one."""
+    clients = sys.modules["distributed"].Client if "distributed" in sys.modules else ()
+    if client is None:
+        get = get_scheduler() or threaded.get
+        client = owner if isinstance(owner := getattr(get, "__self__", None), clients) else None
+    elif not isinstance(client, clients):
+        raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}.")
+    if client is not None and (client.asynchronous or client.status != "running"):
+        raise ValueError("client must be running, and made without asynchronous=True.")
+    engine = Engine(get, n_jobs) if client is None else ClusterEngine(client, n_jobs)
+    try:
+        yield engine
+    finally:
+        engine.release()
+
+
+def _given(value: Any) -> Any:
+    return value

@@ -1,0 +1,109 @@
+"""The functions that run as Dask's tasks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...backends.choose import choose_backend
+from ...backends.protocol import Backend
+from ...data.block import Array, Block, on_device
+from ...data.source import as_numbers, as_source
+from ...progress import reporting
+from ..kinds import stand_in
+from ..protocol import CrossTask, Task
+
+Held: TypeAlias = tuple[Array, Array | None, Array | None, int]
+"""A block's fields. Dask sizes, spills and sends a plain tuple of host or device arrays."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Bad rows. They travel as a result, so the earliest is reported, whichever task ends first."""
+
+    error: ValueError
+
+
+@dataclass(frozen=True)
+class Job:
+    """A worker chooses its back end from the size of the whole job, and its own devices."""
+
+    backend: str
+    shape: tuple[int, int]
+    centers: int
+    threads: int
+
+    def choose(self, values: Array) -> tuple[Backend, str]:
+        whole = values if on_device(values) else stand_in(self.shape, values.dtype)
+        return choose_backend(self.backend, whole, self.centers, self.threads)
+
+    @contextmanager
+    def open(self, values: Array) -> Iterator[Backend]:
+        with reporting(False), self.choose(values)[0] as backend:
+            yield backend
+
+
+def cut(length: int, span: slice, chunk: Any) -> Any:
+    if len(chunk) != length:
+        raise ValueError(
+            f"A chunk has {len(chunk)} rows where {length} were expected. If the collection gives "
+            "other rows each time that it is computed, persist it first."
+        )
+    if span.start == 0 and span.stop >= length:
+        return chunk
+    return getattr(chunk, "iloc", chunk)[span]
+
+
+def hold(job: Job, start: int, rows: list[Any], weights: list[Any], labels: list[Any]) -> Held:
+    """Join pieces into a block, on this worker's GPU if it uses one and the block fits."""
+    blocks = [piece if isinstance(piece, Block) else as_source(piece).block for piece in rows]
+    weights = weights or [block.weights for block in blocks if block.weights is not None]
+    weights = [
+        as_numbers(piece, "sample_weight").astype(np.float64, copy=False) for piece in weights
+    ]
+    values = _joined([block.values for block in blocks])
+    block = Block(values, _joined(weights), _joined(labels).T if labels else None, start)
+    with job.open(values) as backend:
+        block = backend.hold(block)
+    return block.values, block.weights, block.labels, start
+
+
+def _joined(pieces: Sequence[Array]) -> Array:
+    if not pieces:
+        return None
+    if on_device(pieces[0]):
+        return pieces[0] if len(pieces) == 1 else import_module("cupy").concatenate(pieces)
+    return np.ascontiguousarray(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
+
+
+def report(job: Job, held: Held) -> set[tuple[str, str]]:
+    backend, fallback = job.choose(held[0])
+    return {(backend.name, fallback)}
+
+
+def run(job: Job, task: Task[Any], held: Held) -> Any:
+    with job.open(held[0]) as backend:
+        try:
+            return task(backend, Block(*held))
+        except ValueError as error:
+            return Refusal(error)
+
+
+def label(job: Job, task: Task[Array], held: Held) -> Held:
+    with job.open(held[0]) as backend:
+        return held[0], held[1], task(backend, Block(*held)), held[3]
+
+
+def cross(job: Job, task: CrossTask[Any], at: int, span: slice, *held: Held) -> Any:
+    blocks = [Block(*fields) for fields in held]
+    with job.open(blocks[at].values) as backend:
+        return task(backend, blocks[at].cut(span), blocks)
+
+
+def merged(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
+    refusals = [result for result in results if isinstance(result, Refusal)]
+    return refusals[0] if refusals else reduce(merge, results)
