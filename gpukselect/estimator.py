@@ -92,7 +92,7 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
     def _checked(self, X: Any, reset: bool = False) -> Any:
         """Tables, mapped files, device arrays and Dask collections pass through as they are."""
         if not reset:
-            check_is_fitted(self, "result_")
+            check_is_fitted(self)
         if type(X) in (np.ndarray, list, tuple):
             return validate_data(self, X, reset=reset, ensure_all_finite=False)
         return validate_data(self, X, reset=reset, skip_check_array=True)

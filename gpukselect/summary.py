@@ -1,6 +1,7 @@
 """The answer in sentences and the scores as cells, for the terminal and for HTML alike."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from textwrap import fill
 
 import numpy as np
@@ -110,7 +111,10 @@ def _table_lines(found: Findings) -> list[str]:
     titles = ["k", *(curve.title for curve in curves_in(found.table))]
     parts = [title.rpartition("-") for title in titles]  # A double name takes two lines.
     grid = [[f"{a}{dash} " for a, dash, _ in parts], [f"{b} " for _, _, b in parts]]
+    follows_gap = {k for before, k in pairwise(found.table.index) if before not in rows}
     for k, cells in rows.items():
+        if k in follows_gap:
+            grid.append([": ", *[""] * len(cells)])
         texts = [cell.text + ("*" if cell.picked else " ") for cell in cells]
         grid.append([f"{'>' if k == found.best_k else ' '} {k:>2} ", *texts])
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]

@@ -12,10 +12,10 @@ from matplotlib.font_manager import fontManager
 from ..data.block import Array
 
 SIZE = (7.5, 5.0)  # inches, for one panel
-# Six colours of Okabe and Ito, then four of Paul Tol's muted set: both suit colour-blind readers.
+# From the palettes that Okabe and Ito, and Paul Tol, made for colour-blind readers.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PALETTE = to_rgba_array(
-    [BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, "#332288", "#999933", "#882255", "#DDCC77"]
+    [BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, "#332288", "#999933", "#882255", "#333333"]
 )
 GREY = "#8A8F98"
 # Matplotlib's own font has no Chinese, Japanese or Korean.
@@ -30,7 +30,7 @@ class ShownOnce(Figure):
 
         if "inline" in matplotlib.get_backend():
             pyplot.close(self)
-        return super()._repr_html_()  # type: ignore[misc]
+        return super()._repr_html_()
 
 
 def new_figure(size: tuple[float, float]) -> Figure:
@@ -46,7 +46,7 @@ def panel(ax: Axes | None, size: tuple[float, float] = SIZE) -> tuple[Figure, Ax
         ax = new_figure(size).add_subplot()
     elif not isinstance(ax, Axes):
         raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.")
-    return ax.figure.figure, ax  # type: ignore[return-value]
+    return ax.figure.figure, ax
 
 
 def dress(ax: Axes, title: str, x: str = "", y: str = "") -> None:
@@ -59,6 +59,17 @@ def dress(ax: Axes, title: str, x: str = "", y: str = "") -> None:
     ax.set_xlabel(x, **literal)
     ax.set_ylabel(y, **literal)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def badge(
+    ax: Axes, place: Array, cluster: int, color: Array, size: float, shape: str = "o"
+) -> None:
+    """A cluster's number in a ring `size` points wide. Larger clusters' badges lie on top."""
+    x, y = place
+    layer = 3 + 1 / (1 + cluster)
+    ax.plot(x, y, shape, ms=size, mfc="white", mec=color, mew=1.8, zorder=layer)
+    text: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 0.58 * size}
+    ax.text(x, y, str(cluster), color="black", zorder=layer + 1e-6, **text)
 
 
 def shortened(name: str, most: int) -> str:

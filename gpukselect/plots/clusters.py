@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ..data.block import Array
 from ..findings import Findings
 from ..summary import counted
-from .canvas import cluster_colors, dress, panel
+from .canvas import badge, cluster_colors, dress, panel
 from .plane import Plane, flatten
 from .shown import Shown, shown_at
 
@@ -44,20 +44,12 @@ def draw_clusters(ax: Axes, found: Findings, shown: Shown) -> None:
         drawn = np.flatnonzero(inside[: shown.sampled])
         _scatter(ax, plane.rows[drawn], shown.weights[drawn], colors[shown.labels[drawn]])
 
-    area = np.interp(k, [10, 40, NUMBERED, NUMBERED + 1], [260, 170, 130, 14])
-    for marker, chosen in ("o", ~moved), ("D", moved):
-        style = {"facecolors": "white", "edgecolors": colors[chosen], "linewidths": 1.8}
-        ax.scatter(
-            *places[chosen].T,
-            area * (0.7 if marker == "D" else 1),
-            marker=marker,
-            zorder=3,
-            **style,
-        )
     if k <= NUMBERED:
-        for cluster, (x, y) in enumerate(places):
-            size = 0.58 * area**0.5
-            ax.text(x, y, str(cluster), ha="center", va="center_baseline", size=size, color="black")
+        size = float(np.interp(k, [10, 40, NUMBERED], [16, 13, 11]))
+        for cluster, place in enumerate(places):
+            badge(ax, place, cluster, colors[cluster], size, "D" if moved[cluster] else "o")
+    else:
+        ax.scatter(places[:, 0], places[:, 1], s=14, c="white", edgecolors=colors, zorder=3)
     if moved.any() or not inside.all():
         far = f"◇ {counted(moved.sum(), 'centre')}" if moved.any() else "some rows"
         ax.set_title(f"{far} beyond the edge", loc="right", fontsize="small")
@@ -81,7 +73,9 @@ def _scatter(ax: Axes, points: Array, weights: Array, colors: Array) -> None:
         np.interp(len(points), [100, 1000, 5000], v) for v in ([30, 14, 8], [0.9, 0.7, 0.6])
     )
     colors[:, 3] = alpha * np.clip(weights / np.median(weights), 0.4, 1)
-    ax.scatter(*points.T, area, colors, linewidths=0, rasterized=len(points) > 1000)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=area, c=colors, linewidths=0, rasterized=len(points) > 1000
+    )
 
 
 def _histogram(ax: Axes, values: Array, weights: Array, labels: Array, colors: Array) -> None:

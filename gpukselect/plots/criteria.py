@@ -1,5 +1,7 @@
 """One panel per criterion: its curve over k, its error band, its own pick and the best k."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -49,7 +51,7 @@ def draw_criteria(figure: Figure, found: Findings) -> None:
 
 
 def _curves(found: Findings) -> list[Curve]:
-    """Those that were asked for or have a pick, and are defined at some k."""
+    """Those defined at some k. The table has distortion even when it was not asked for."""
     curves = [c for c in curves_in(found.table) if found.table[c.column].notna().any()]
     return [c for c in curves if c.column != "distortion" or "distortion" in found.picks]
 
@@ -71,13 +73,18 @@ def _draw_curve(ax: Axes, found: Findings, curve: Curve) -> None:
         ax.fill_between(*band, color=BLUE, alpha=0.2, linewidth=0, label="± 2 standard errors")
 
     # An infinite score sits on the edge of the panel, where heights run from 0 to 1.
-    edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+    edge: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
     for height, marker, value in (1, "^", np.inf), (0, "v", -np.inf):
         if len(beyond := ks[scores == value]):
             ax.plot(beyond, [height] * len(beyond), marker, color=BLUE, label="infinite", **edge)
-    if pick in table.index and not np.isnan(score := table.at[pick, curve.column]):
+    if pick is not None and not np.isnan(score := table[curve.column].get(pick, np.nan)):
         height, place = (score, {}) if np.isfinite(score) else (int(score > 0), edge)
-        ring = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 2, "color": RED}
+        ring: dict[str, Any] = {
+            "markersize": 11,
+            "markerfacecolor": "none",
+            "markeredgewidth": 2,
+            "color": RED,
+        }
         ax.plot(pick, height, "o", label="the criterion's own pick", **ring, **place)
 
     dress(ax, curve.title if pick is None else f"{curve.title}: k = {pick}", "k", curve.hint)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ..data.block import Array
 from ..findings import Findings
-from .canvas import GREEN, GREY, cluster_colors, dress, panel
+from .canvas import GREEN, GREY, badge, cluster_colors, dress, panel
 from .shown import Shown, nearest, shown_at
 
 LEVELS = 20
@@ -66,16 +66,12 @@ def draw_tree(ax: Axes, found: Findings, tree: Tree) -> None:
         ax.add_collection(LineCollection(list(lines), colors=colors, linewidths=widths, zorder=1))
 
     for level, k in enumerate(tree.levels):
-        areas = 10 + 420 * shares[level] ** 0.7
-        numbered = k == found.best_k and k <= NUMBERED
-        if numbered:
-            areas = np.maximum(areas, 150)
+        areas, colors = 10 + 420 * shares[level] ** 0.7, tree.colors[level]
+        if k == found.best_k and k <= NUMBERED:
             for cluster, x in enumerate(places[level]):
-                style = {"ha": "center", "va": "center_baseline", "size": 7.5, "color": "black"}
-                ax.text(x, level, str(cluster), **style)
-        colors = tree.colors[level]
-        face, edge, width = ("white", colors, 2) if numbered else (colors, "white", 0.5)
-        ax.scatter(places[level], [level] * k, areas, face, edgecolors=edge, linewidths=width)
+                badge(ax, (x, level), cluster, colors[cluster], max(12.5, areas[cluster] ** 0.5))
+        else:
+            ax.scatter(places[level], [level] * k, s=areas, c=colors, edgecolors="white", lw=0.5)
         if k == found.best_k:
             ax.axhspan(level - 0.45, level + 0.45, color=GREEN, alpha=0.12, linewidth=0, zorder=0)
 
