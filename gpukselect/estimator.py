@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -14,6 +15,8 @@ from sklearn.base import (
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .model import columns_of
+from .partitions.kinds import is_stored
 from .select import select_k
 
 
@@ -67,6 +70,8 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         """Fit every k and keep the best. `y` is ignored."""
         options = {name: getattr(self, name) for name in self._get_param_names()}
         result = select_k(self._checked(X, reset=True), sample_weight=sample_weight, **options)
+        if is_stored(X):
+            self._check_columns(result.columns or range(result.centers.shape[1]), reset=True)
         self.result_ = result
         self.best_k_ = self._n_features_out = result.best_k
         self.labels_ = result.labels
@@ -90,12 +95,21 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         return -self.result_.model.inertia(X, self.best_k_, sample_weight=sample_weight, **options)
 
     def _checked(self, X: Any, reset: bool = False) -> Any:
-        """Tables, mapped files, device arrays and Dask collections pass through as they are."""
+        """Tables, files, device arrays and Dask collections pass through as they are."""
         if not reset:
             check_is_fitted(self)
+        if is_stored(X):
+            return X
         if type(X) in (np.ndarray, list, tuple):
             return validate_data(self, X, reset=reset, ensure_all_finite=False)
-        return validate_data(self, X, reset=reset, skip_check_array=True)
+        if (columns := columns_of(X)) is None:
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        self._check_columns(columns, reset)
+        return X
+
+    def _check_columns(self, columns: Iterable[Any], reset: bool) -> None:
+        """scikit-learn does not know every kind of table, so it gets an empty pandas one."""
+        validate_data(self, pd.DataFrame(columns=list(columns)), reset=reset, skip_check_array=True)
 
     def _engine(self) -> dict[str, Any]:
         """A model fitted on a GPU still predicts on a machine that has none."""

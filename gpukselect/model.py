@@ -86,15 +86,14 @@ class Model:
         """A table's columns are found by name, in any order and among others."""
         if is_stored(X):
             return as_stored(X, self.names)
-        arrow = library_of(X) == "pyarrow"
-        columns = getattr(X, "column_names" if arrow else "columns", None)
+        columns = columns_of(X)
         if self.names is None or columns is None or tuple(map(str, columns)) == self.names:
             return X
         found = {str(column): column for column in columns}
         if missing := [name for name in self.names if name not in found]:
             raise ValueError(f"X lacks columns that the model was fitted on: {missing}.")
         wanted = [found[name] for name in self.names]
-        return X.select(wanted) if arrow else X[wanted]
+        return X.select(wanted) if library_of(X) == "pyarrow" else X[wanted]
 
     def _space_for(self, dtype: np.dtype) -> Space:
         dtype = np.promote_types(self.space.dtype, working_dtype(dtype))
@@ -118,6 +117,11 @@ class Model:
             lengths = backend.distance_sums(backend.prepare(tile.values, space), alone, "euclidean")
             xp.multiply(lengths.T, space.unit, out=out[rows])
         return out
+
+
+def columns_of(X: Any) -> Any:
+    """A table's column labels, or None for an array."""
+    return getattr(X, "column_names" if library_of(X) == "pyarrow" else "columns", None)
 
 
 def _column_means(data: Dataset, fits: Mapping[int, Fit]) -> dict[int, Array]:

@@ -25,7 +25,7 @@ def plot_criteria(found: Findings, criterion: str | None, ax: Axes | None) -> Fi
     if len(curves) == 1:
         figure, ax = panel(ax, (6, 4))
         _draw_curve(ax, found, curves[0])
-        ax.legend(frameon=False, fontsize="small")
+        ax.legend(fontsize="small", markerscale=0.7, handlelength=1.2)
         return figure
     if ax is not None:
         raise ValueError("ax holds one panel, so name a criterion, as in plot('elbow', ax=ax).")

@@ -35,12 +35,12 @@ class Picture:
 
 @dataclass(frozen=True)
 class Profile:
-    names: list[str]
     hidden: int  # columns left out
     colors: list[str]
     sizes: list[str]
     shares: list[float]
-    cells: list[list[tuple[str, float]]]  # each mean, and its standard deviations from the whole's
+    # By column name: each cluster's mean, and its standard deviations from the overall mean.
+    means: list[tuple[str, list[tuple[str, float]]]]
 
 
 def write_page(found: Findings, path: str | os.PathLike[str]) -> None:
@@ -95,10 +95,9 @@ def _profile(found: Findings) -> Profile:
     kept = np.sort(np.argsort(-(shares @ steps**2), kind="stable")[:PROFILE_COLUMNS])
     columns = [zip(numerals(means[:, at]), steps[:, at].tolist(), strict=True) for at in kept]
     return Profile(
-        frame.columns[kept].tolist(),
         means.shape[1] - len(kept),
         [to_hex(color) for color in cluster_colors(model.centers[k][model.order(k)])],
         numerals(sizes),
         shares.tolist(),
-        [list(row) for row in zip(*columns, strict=True)],
+        list(zip(frame.columns[kept], map(list, columns), strict=True)),
     )

@@ -105,6 +105,24 @@ def test_large_inputs_reach_select_k_untouched(result, tmp_path, monkeypatch):
         assert seen[-1] is X
 
 
+def test_dask_results_are_lazy(frame):
+    import dask.dataframe
+
+    X = dask.dataframe.from_pandas(frame, 3, sort=False)
+    model = quick(scale=True).fit(X)
+    assert model.feature_names_in_.tolist() == NAMES
+    pd.testing.assert_series_equal(model.labels_.compute(), model.predict(frame))
+    np.testing.assert_allclose(model.transform(X).compute(), model.transform(frame))
+    assert model.score(X) == pytest.approx(-model.inertia_)
+
+
+def test_files_are_fitted_where_they_lie(frame, tmp_path):
+    frame.to_parquet(tmp_path / "rows.parquet")
+    model = quick(scale=True).fit([tmp_path / "rows.parquet"])
+    assert (model.n_features_in_, model.feature_names_in_.tolist()) == (3, NAMES)
+    assert model.predict(tmp_path / "rows.parquet").tolist() == model.predict(frame).tolist()
+
+
 def test_a_clone_shares_the_client_and_a_pickle_drops_it():
     client = threading.Lock()  # Like a client, it cannot be copied.
     model = quick(client=client, n_init=3)

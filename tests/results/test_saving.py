@@ -14,8 +14,8 @@ from .samples import QUICK, groups, with_every_score
 
 @pytest.fixture
 def path(result, tmp_path):
-    result.save(tmp_path / "model.gks")
-    return tmp_path / "model.gks"
+    result.save(tmp_path / "saved.model")
+    return tmp_path / "saved.model"
 
 
 def rewrite(path, members=None, **changes):
@@ -60,7 +60,7 @@ def test_the_file_holds_no_rows(result, frame, path):
 
 def test_a_file_from_format_1_still_loads():
     """Never write this file again: it stands for the files that users have."""
-    loaded = load(Path(__file__).with_name("format-1.gks"))
+    loaded = load(Path(__file__).with_name("format-1.model"))
     assert (loaded.best_k, loaded.columns, loaded.scaled) == (3, ("metres", "grams"), True)
     np.testing.assert_allclose(loaded.centers, [[1, 1000], [11, 5000], [31, 2000]])
     assert loaded.profile()["size"].tolist() == [5, 4, 3]
