@@ -79,7 +79,11 @@ def _scatter(ax: Axes, points: Array, weights: Array, colors: Array) -> None:
 
 
 def _histogram(ax: Axes, values: Array, weights: Array, labels: Array, colors: Array) -> None:
-    edges = np.histogram_bin_edges(values, min(BINS, 10 + len(values) // 5))
+    low, high = float(values.min()), float(values.max())
+    if high - low <= 1e-13 * abs(high):  # one value, but for rounding
+        reach = max(0.5, 1e-3 * abs(high))
+        low, high = low - reach, high + reach
+    edges = np.linspace(low, high, min(BINS, 10 + len(values) // 5) + 1)
     floor = np.zeros(len(edges) - 1)
     for cluster in np.unique(labels):
         own = labels == cluster

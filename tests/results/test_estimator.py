@@ -21,9 +21,9 @@ def quick(**options):
     return KSelect(**{"k": [2, 3, 4], "criteria": QUICK, **options})
 
 
-@estimator_checks.parametrize_with_checks([quick()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+def test_scikit_learn_checks():
+    outcomes = estimator_checks.check_estimator(quick(), on_skip=None)
+    assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,13 @@ def test_the_tree_follows_shared_rows(result):
 
 @pytest.mark.parametrize(
     ("X", "k"),
-    [(groups(), 1), (groups(), 40), (groups(), 130), (np.ones((5, 3)), 1), (np.ones((1, 1)), 1)],
+    [
+        (groups(), 1),
+        (groups(), 40),
+        (groups(), 130),
+        (np.ones((5, 3)), 1),
+        (np.full((1, 1), 1e18), 1),
+    ],
     ids=["one", "forty", "many", "constant", "one row"],
 )
 def test_every_plot_draws(X, k):
