@@ -22,7 +22,7 @@ def priority(position: Array, seed: Array, importance: Array) -> Array:
 
 def tie_margin(dtype: np.dtype, columns: int) -> np.floating:
     """Two dot-product distances closer than this share of their terms may be in either order."""
-    return dtype.type(np.finfo(dtype).eps * (12 + 2 * columns**0.5))
+    return dtype.type(np.finfo(dtype).eps * (10 + columns**0.5))
 
 
 def cancellation(dtype: np.dtype) -> np.floating:

@@ -1,9 +1,9 @@
 """The operations that a back end offers, and the small, addable records that they return."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -111,6 +111,7 @@ class Runs:
     weights: Array  # (rows,), in the working type
     starts: Array  # (runs + 1,) int64
     clusters: Array  # (runs, labelings) int64: each run's stacked cluster numbers
+    count: int  # of stacked clusters
 
 
 class Backend(Protocol):
@@ -162,5 +163,16 @@ class Backend(Protocol):
         Returns, on the host, the labels' means, each problem's inertia about them, and the labels.
         """
 
-    def add_distances(self, queries: Array, runs: Runs, distance: Distance, out: Array) -> None:
-        """Add to out[cluster, query] the weighted distances from the query to that cluster."""
+    def distance_sums(self, queries: Array, runs: Runs, distance: Distance) -> Array:
+        """(clusters, queries) on this device: the weighted distances to each cluster's rows."""
+
+
+@runtime_checkable
+class Fitter(Protocol):
+    """A back end that hands the fits to another library's k-means."""
+
+    def fits_whole(self, block: Block, space: Space) -> bool:
+        """Whether the library can take all of the block at once."""
+
+    def fit(self, block: Block, space: Space, starts: Mapping[int, Array]) -> dict[int, Array]:
+        """Host centres, run to convergence from the starts."""

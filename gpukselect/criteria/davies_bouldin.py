@@ -1,4 +1,4 @@
-"""Davies and Bouldin (1979): how much each cluster overlaps its worst neighbour. Lower is better."""
+"""Davies and Bouldin (1979): each cluster's overlap with its worst neighbour. Lower is better."""
 
 import numpy as np
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -80,12 +81,14 @@ class Silhouette:
         """
         xp, columns = backend.xp, queries.values.shape[1]
         batch = max(64, backend.scratch // (8 * (int(self.offsets[-1]) + columns)))
+        slab_rows = max(256, backend.scratch // (8 * (columns + 32)))
         for rows, tile in track(queries.tiles(batch), -(-len(queries) // batch)):
-            sums = xp.zeros((int(self.offsets[-1]), len(tile)))
             points = backend.prepare(tile.values, self.space)
-            for block in references:
-                for _, slab in block.tiles(max(256, backend.scratch // (8 * (columns + 32)))):
-                    backend.add_distances(points, self._runs(backend, slab), self.distance, sums)
+            slabs = (slab for block in references for _, slab in block.tiles(slab_rows))
+            parts = (
+                backend.distance_sums(points, self.runs(backend, s), self.distance) for s in slabs
+            )
+            sums = reduce(iadd, parts)
 
             # A row is not its own neighbour, but its repeats are.
             weights = _weights(backend, tile) / self.repeat
@@ -96,7 +99,7 @@ class Silhouette:
                 sizes = xp.asarray(self.sizes[at] / self.repeat)
                 yield rows, at, _widths(backend, sums[span], labels[at], sizes, itself)
 
-    def _runs(self, backend: Backend, slab: Block) -> Runs:
+    def runs(self, backend: Backend, slab: Block) -> Runs:
         xp = backend.xp
         labels = xp.asarray(slab.labels)
         order = xp.lexsort(labels[::-1])
@@ -108,6 +111,7 @@ class Silhouette:
             (_weights(backend, slab) / self.repeat).astype(self.space.dtype)[order],
             starts,
             xp.ascontiguousarray(labels[:, starts[:-1]].T + xp.asarray(self.offsets[:-1])),
+            int(self.offsets[-1]),
         )
 
 

@@ -37,6 +37,11 @@ class Space:
     def factor(self) -> Array:
         return (1 / (self.scale * self.unit)).astype(self.dtype)
 
+    @property
+    def plain(self) -> bool:
+        """Whether working rows are the rows as given."""
+        return not (self.spherical or self.shift.any() or (self.factor != 1).any())
+
     def to_input(self, points: Array) -> Array:
         """Working coordinates, in the input's units."""
         return points * (self.scale * self.unit) + self.shift

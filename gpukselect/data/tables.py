@@ -46,9 +46,9 @@ def table_values(table: Any, library: str) -> tuple[Array, tuple[str, ...]]:
     refuse_other_columns(names, [is_numeric(dtype) for dtype in table.dtypes], list(table.dtypes))
     if library == "cudf":
         return table.to_cupy(na_value=np.nan if table.isna().any().any() else None), names
-    if len(set(table.dtypes)) == 1 and isinstance(table.dtypes.iloc[0], np.dtype):
-        if len(names) > 64:  # Slicing this many columns a tile costs more than joining them.
-            return table.to_numpy(), names
+    alike = len(set(table.dtypes)) == 1 and isinstance(table.dtypes.iloc[0], np.dtype)
+    if alike and np.shares_memory(table.iloc[:1].to_numpy(), table.iloc[:1, -1].to_numpy()):
+        return table.to_numpy(), names  # The columns are one matrix already.
     return Columns([_pandas_column(column) for _, column in table.items()]), names
 
 

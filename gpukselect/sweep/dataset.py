@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..backends.protocol import Centers, Lottery, Moments
-from ..data.block import Array
+from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.protocol import Partitions
 from .sample import Sample, draw
@@ -13,6 +13,7 @@ from .seeding import seed_rows
 from .survey import Survey, survey
 
 PILOT_ROWS = 1024
+LEAST_SUPPORT = 4  # pilot rows about a rough centre
 MEDIAN_ROWS = 63
 
 
@@ -64,13 +65,30 @@ class Dataset:
         Half of a row's chance is its squared distance to k rough centres, so any group that
         matters to the inertia is drawn, however small, even between larger ones.
         """
-        backend = self.parts.backend
-        pilot = replace(self.pilot, rows=backend.prepare(self.pilot.rows, self.space)).on_host()
-        chosen, cost = seed_rows(pilot.rows, pilot.weights, min(k, len(pilot) // 4 + 1), rng)
-        base = max(cost / pilot.weights.sum(), 1e-30 * self.variance.sum()) or 1.0
-        floor = 2 * base * self.survey.moments.weight / size if self.survey.rows > size else 0.0
-        lottery = Lottery(_seed(rng), floor, base, Centers.stack([pilot.rows[chosen]]))
-        return draw(self.parts, self.space, lottery, 2 * size)
+        centers, base = self._rough_centers(k, rng)
+        share = 2 * self.survey.moments.weight / size if self.survey.rows > size else 0.0
+        seed = _seed(rng)
+        sample = draw(self.parts, self.space, Lottery(seed, share * base, base, centers), 2 * size)
+        if sample.threshold > 2 * share * base:
+            # Far rows that the pilot missed have crowded out the rest. Now their mass is known.
+            base = sample.inflation @ sample.importances / self.survey.moments.weight
+            sample = draw(
+                self.parts, self.space, Lottery(seed, share * base, base, centers), 2 * size
+            )
+        return sample
+
+    def _rough_centers(self, k: int, rng: np.random.Generator) -> tuple[Centers, float]:
+        """Up to k pilot rows from sizeable groups, and the mean squared distance to expect."""
+        backend, weights = self.parts.backend, self.pilot.weights
+        rows = to_host(backend.prepare(self.pilot.rows, self.space))
+        chosen, cost = seed_rows(rows, weights, min(k, len(rows) // 8 + 1), rng)
+        plain = Space.identity(rows.shape[1], rows.dtype)
+        tally, _ = backend.tally(Block(rows, weights), plain, Centers.stack([rows[chosen]]))
+        # A centre on a rare group would hide the very rows that a draw by weight is likely to miss.
+        masses = tally.totals[:, 0]
+        common = masses >= min(masses.max(), LEAST_SUPPORT * weights.sum() / PILOT_ROWS)
+        base = max(cost / weights.sum(), 1e-30 * self.variance.sum()) or 1.0
+        return Centers.stack([rows[chosen[common]]]), base
 
 
 def _spreads(moments: Moments) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ..backends.protocol import Backend
+from ..backends.protocol import Backend, Fitter
 from ..data.block import Array, Block
 from ..data.space import Space
 from ..partitions.local import Local
@@ -45,8 +45,20 @@ def fit_sample(
 def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, Fit]:
     """Carry the sample's fits over all rows. Their labels are kept if the rows are resident."""
     starts = {k: data.space.admit(fit.means) for k, fit in fits.items()}
+    if isinstance(fitter := data.parts.backend, Fitter):
+        starts = _fit_with(fitter, data, sample, starts)
     patience = CONVERGED if sample.complete else _patience(data.survey.rows)
     return settle(data.parts, data.space, starts, patience, sample.block, keep=True)
+
+
+def _fit_with(
+    fitter: Fitter, data: Dataset, sample: Sample, starts: Mapping[int, Array]
+) -> dict[int, Array]:
+    """On all rows where they are on one device, otherwise on the sample."""
+    block, space = sample.block, Space.identity(data.parts.shape[1], data.space.dtype)
+    if isinstance(data.parts, Local) and fitter.fits_whole(data.parts.block, data.space):
+        block, space = data.parts.block, data.space
+    return {k: data.space.admit(found) for k, found in fitter.fit(block, space, starts).items()}
 
 
 def _patience(rows: int) -> Patience:

@@ -16,7 +16,7 @@ from . import descent, pairs, passes
 
 TASK_VALUES = 2**21  # per task: bounds the copy made of rows in another type or layout
 TASK_ROWS = (2048, 32768)  # the least that repays a thread, and the most that balances well
-QUERIES = 256  # per task of `add_distances`
+QUERIES = 256  # per task of `distance_sums`
 
 
 class NumpyBackend(Threads):
@@ -49,11 +49,10 @@ class NumpyBackend(Threads):
 
     def moments(self, block: Block, space: Space) -> Moments:
         frame = _frame(space)
-        unchanged = not (space.spherical or space.shift.any() or (space.factor != 1).any())
 
         def task(item: tuple[slice, Block]) -> Moments:
             rows, weights = _readable(item[1].values, space.dtype), _weights(item[1])
-            if not unchanged:
+            if not space.plain:
                 working = np.empty_like(rows)
                 passes.prepare(rows, frame, working, np.empty(len(rows), space.dtype))
                 rows = _readable(working, space.dtype)
@@ -110,7 +109,7 @@ class NumpyBackend(Threads):
             span, tile = item
             given = tile.labels is not None
             labels = np.empty((len(centers) if given or keep else 0, len(tile)), np.int32)
-            if given:
+            if tile.labels is not None:
                 labels[:] = tile.labels
             part = Tally(np.zeros((len(centers.values), 3)), np.zeros(centers.values.shape))
             values, weights = _readable(tile.values, space.dtype), _weights(tile)
@@ -138,7 +137,8 @@ class NumpyBackend(Threads):
         list(self.each(task, range(stride)))
         return Centers(centers, starts.offsets), inertia, labels
 
-    def add_distances(self, queries: Array, runs: Runs, distance: Distance, out: Array) -> None:
+    def distance_sums(self, queries: Array, runs: Runs, distance: Distance) -> Array:
+        out = np.empty((runs.count, len(queries)))
         arrays = runs.rows, runs.weights, runs.starts, runs.clusters
         lengths = np.vecdot(runs.rows, runs.rows)
         kind = distance == "manhattan", distance == "euclidean", cancellation(queries.dtype)
@@ -148,9 +148,10 @@ class NumpyBackend(Threads):
             sums = np.zeros((len(out), len(tile)))
             columns = np.ascontiguousarray(tile.T)
             pairs.add_distances(tile, columns, np.vecdot(tile, tile), arrays, lengths, *kind, sums)
-            out[:, first : first + QUERIES] += sums
+            out[:, first : first + QUERIES] = sums
 
         list(self.each(task, range(0, len(queries), QUERIES)))
+        return out
 
 
 def _tasks(block: Block) -> Iterator[tuple[slice, Block]]:

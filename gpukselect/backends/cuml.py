@@ -1,0 +1,36 @@
+"""cuML's KMeans does the fits; the passes and scores are the CuPy back end's.
+
+Importing cuML replaces CuPy's allocator, so only a request for this back end imports this module.
+"""
+
+from collections.abc import Mapping
+
+import cuml.cluster
+import numpy as np
+
+from ..data.block import Array, Block, on_device, to_host
+from ..data.space import Space
+from .cupy.backend import CupyBackend
+
+TOLERANCE = 1e-6  # cuML's is not scaled by the variance, but working rows have a spread near 1
+
+
+class CumlBackend(CupyBackend):
+    name = "cuml"
+
+    def fits_whole(self, block: Block, space: Space) -> bool:
+        needed = len(block) * (block.values.shape[1] + 8) * space.dtype.itemsize
+        return on_device(block.values) and needed < self.free_bytes() // 2
+
+    def fit(self, block: Block, space: Space, starts: Mapping[int, Array]) -> dict[int, Array]:
+        rows = self.prepare(block.values, space)
+        weights = None if block.weights is None else self.xp.asarray(block.weights, rows.dtype)
+        centers = {}
+        for k, start in starts.items():
+            init = self.xp.asarray(start, rows.dtype)
+            model = cuml.cluster.KMeans(
+                n_clusters=k, init=init, n_init=1, tol=TOLERANCE, random_state=0, output_type="cupy"
+            )
+            model.fit(rows, sample_weight=weights)
+            centers[k] = to_host(model.cluster_centers_).astype(np.float64)
+        return centers

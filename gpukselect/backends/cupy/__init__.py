@@ -1,0 +1,1 @@
+"""The GPU back end: cuBLAS products and fused kernels written with `cupyx.jit`."""

@@ -1,0 +1,54 @@
+"""One `backend` fixture runs a test on every back end: on the GPU if there is one, else emulated."""
+
+import shutil
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from gpukselect.backends.choose import choose_backend
+from gpukselect.backends.gpu import gpu_present, gpu_problem
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="fail unless a real GPU works")
+
+
+def pytest_configure(config):
+    if config.getoption("--gpu") and (problem := gpu_problem()):
+        raise pytest.UsageError(f"--gpu: {problem}")
+
+
+@pytest.fixture
+def emulated(monkeypatch):
+    if gpu_present():
+        pytest.skip("a real GPU runs these kernels")
+    if sys.platform != "linux" or not find_spec("cupy") or not shutil.which("g++"):
+        pytest.skip("the emulation needs Linux, g++ and the `emulation` extra")
+    from .emulation.install import emulate
+
+    emulate(monkeypatch)
+
+
+@pytest.fixture
+def gpu(request):
+    """Makes `backend="cupy"` work. Returns a function that puts an array on the device."""
+    if not gpu_present():
+        request.getfixturevalue("emulated")
+    return pytest.importorskip("cupy").asarray
+
+
+@pytest.fixture(params=["numpy", "cupy"])
+def backend(request):
+    """The name of a back end that works."""
+    if request.param == "cupy":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture
+def engine(backend):
+    """An open back end."""
+    with choose_backend(backend, np.empty((1, 1)), 1)[0] as opened:
+        yield opened
