@@ -21,8 +21,10 @@ def quick(**options):
     return KSelect(**{"k": [2, 3, 4], "criteria": QUICK, **options})
 
 
-def test_scikit_learn_checks():
-    outcomes = estimator_checks.check_estimator(quick(), on_skip=None)
+@pytest.mark.parametrize("model", [KSelect(), quick()], ids=["default", "elbow"])
+def test_scikit_learn_checks(model):
+    excused = {"check_sample_weight_equivalence_on_dense_data": "KMeans fails it too"}
+    outcomes = estimator_checks.check_estimator(model, expected_failed_checks=excused, on_skip=None)
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
 
