@@ -1,9 +1,12 @@
 """The one Numba decorator: serial, GIL-free and cached on disk where that is possible."""
 
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numba
+from numba.core import event
 
 # Reordered sums and fused multiply-adds let loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -24,3 +27,21 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inner(function: Callable[..., Any]) -> Any:
     """A function that only kernels call: it needs no Python wrapper, so it compiles faster."""
     return numba.njit(**_OPTIONS, **_UNWRAPPED)(function)
+
+
+class _Announcer(event.Listener):
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("gpukselect.")
+        if ours and not _Announcer.said:
+            _Announcer.said = True
+            print("Compiling for this machine. Later runs skip this.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+def announcing() -> AbstractContextManager[None]:
+    """Say once why the work is slow, if a kernel is not in the cache."""
+    return event.install_listener("numba:compile", _Announcer())

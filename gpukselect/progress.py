@@ -3,9 +3,11 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
+
+from .compiled import announcing
 
 T = TypeVar("T")
 PATIENCE = 1.5  # seconds before a bar is worth showing
@@ -51,7 +53,8 @@ def reporting(progress: bool | str) -> Iterator[None]:
     bar = _Bar(PATIENCE if progress == "auto" else 0)
     token = _bar.set(bar if (watched if progress == "auto" else progress) else None)
     try:
-        yield
+        with announcing() if progress else nullcontext():
+            yield
     finally:
         _bar.reset(token)
         if bar.display is not None:

@@ -20,6 +20,7 @@ MENDS = 8
 class Patience:
     tolerance: float  # stop once moving the centres would save less than this share of inertia
     passes: int
+    momentum: float = 0.0  # repeats this share of the last step, where centres creep
 
 
 CONVERGED = Patience(1e-14, 300)
@@ -36,6 +37,7 @@ def lloyd(
     """Fits by rising k, each measured about its own centres. `fits` are those settled before."""
     fits = dict(fits or {})
     for _ in range(patience.passes):
+        before = dict(fits)
         fits |= measure(parts, space, starts, keep)
         fresh, starts, ceiling = starts, {}, np.inf
         for k, fit in sorted(fits.items()):
@@ -44,6 +46,8 @@ def lloyd(
                 moved = space.admit(fit.means)
                 gain = min(fit.inertia_from(fit.centers) - fit.inertia_from(moved), inertia)
                 if gain > patience.tolerance * inertia or inertia > ceiling > inertia - gain:
+                    if patience.momentum and k in before and inertia < before[k].inertia:
+                        moved = space.admit(moved + patience.momentum * (moved - before[k].means))
                     starts[k] = moved
                     inertia -= gain
             ceiling = min(ceiling, inertia)

@@ -13,7 +13,7 @@ from .seeding import seed, trials
 
 STEPS = 40
 REPAIRS = 12
-WORTH_REPAIRING = 3e-4  # a solution that improves by less than this share is not explored again
+WORTH_REPAIRING = 1e-3  # a solution that improves by less than this share is not explored again
 BATCH_VALUES = 2**22  # centre coordinates in one batch of problems
 
 

@@ -10,18 +10,18 @@ from ..data.space import Space
 from ..partitions.local import Local
 from .dataset import Dataset
 from .fit import Fit
-from .lloyd import CONVERGED, Patience, settle
+from .lloyd import CONVERGED, Patience, lloyd, settle
 from .projection import leading_directions
 from .sample import Sample
 from .search import search
 from .summary import summarise
 
-ON_A_SAMPLE = Patience(5e-4, 20)
+ON_A_SAMPLE = Patience(1e-4, 20, momentum=0.7)
 
 
 def sample_size(rows: int, k: int) -> int:
     """Centres fitted on m rows lose about k / m of the inertia, whatever the number of columns."""
-    return int(np.clip(rows // 16, max(10_000, 128 * k), max(65_536, 1024 * k)))
+    return int(np.clip(rows // 16, max(10_000, 128 * k), max(65_536, 4096 * k)))
 
 
 def fit_sample(
@@ -48,6 +48,10 @@ def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, 
     if isinstance(fitter := data.parts.backend, Fitter):
         starts = _fit_with(fitter, data, sample, starts)
     patience = CONVERGED if sample.complete else _patience(data.survey.rows)
+    if sample.complete and not data.parts.resident:  # The same rows, at no cost in rounds.
+        plain = Space.identity(data.parts.shape[1], data.space.dtype, data.space.spherical)
+        fits = lloyd(Local(data.parts.backend, sample.block), plain, starts, patience)
+        starts = {k: fit.centers for k, fit in fits.items()}
     return settle(data.parts, data.space, starts, patience, sample.block, keep=True)
 
 

@@ -39,7 +39,7 @@ def _rank(
     labels: Any,
     squared: Any,
 ) -> None:
-    """A thread ranks one row in one labeling. Where rounding could matter, a warp measures again."""
+    """A thread ranks one row in one labeling. A warp measures again if rounding could matter."""
     doubts = jit.shared_memory(np.int32, THREADS + 1)  # the last entry counts the others
     bounds = jit.shared_memory(np.float64, THREADS)
     thread, at = np.int32(jit.threadIdx.x), np.int32(jit.blockIdx.y)
