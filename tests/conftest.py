@@ -1,4 +1,4 @@
-"""One `backend` fixture runs a test on every back end: on the GPU if there is one, else emulated."""
+"""The `backend` fixture runs a test on every back end: on a GPU if there is one, else emulated."""
 
 import shutil
 import sys
@@ -20,6 +20,13 @@ def pytest_configure(config):
         raise pytest.UsageError(f"--gpu: {problem}")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gpu" in item.fixturenames:
+            item.add_marker("gpu")
+
+
 @pytest.fixture
 def emulated(monkeypatch):
     if gpu_present():
@@ -39,7 +46,7 @@ def gpu(request):
     return pytest.importorskip("cupy").asarray
 
 
-@pytest.fixture(params=["numpy", "cupy"])
+@pytest.fixture(params=["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
 def backend(request):
     """The name of a back end that works."""
     if request.param == "cupy":

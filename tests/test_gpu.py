@@ -19,6 +19,7 @@ from gpukselect.data.block import on_device
 
 from .examples import TRI, groups
 
+pytestmark = pytest.mark.gpu
 real_gpu = pytest.mark.skipif(not gpu_present(), reason="needs a real GPU")
 QUICK = {"k": range(2, 5), "n_init": 2, "criteria": ["elbow", "silhouette"]}
 

@@ -1,0 +1,38 @@
+# Each target sets up what it needs in .venv. Only Python 3.11 or later is required.
+PYTHON ?= python3
+CUDA ?= 13
+VENV ?= .venv
+BIN = $(VENV)/bin
+# Benchmarks let every library choose its best kernels.
+UNPINNED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+
+.PHONY: demo test lint bench test-gpu bench-gpu
+
+demo: $(VENV)/.base
+	$(BIN)/gpukselect demo
+
+test: lint
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/.with-test $(VENV)/.with-emulation
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: $(VENV)/.with-bench
+	$(UNPINNED) $(BIN)/python -m benchmarks.cpu
+
+test-gpu: $(VENV)/.with-test $(VENV)/.with-cuda$(CUDA)
+	$(BIN)/pytest --gpu -n 4 -m gpu
+
+bench-gpu: $(VENV)/.with-bench-gpu $(VENV)/.with-cuda$(CUDA)
+	$(UNPINNED) $(BIN)/python -m benchmarks.gpu
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+$(VENV)/.with-%: $(VENV)/.base
+	$(BIN)/pip install --quiet -e ".[$*]"
+	touch $@

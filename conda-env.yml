@@ -1,0 +1,26 @@
+# conda env create -f conda-env.yml, from the root of a clone
+name: gpukselect
+channels:
+  - rapidsai
+  - conda-forge
+dependencies:
+  - python=3.12
+  - cuda-version>=13.0,<=13.3
+  - cupy>=14.0.1,!=14.1.0
+  - jinja2>=3.1
+  - matplotlib-base>=3.9
+  - numba>=0.60
+  - numpy>=2.0
+  - pandas>=2.2.2
+  - pyarrow>=19
+  - rich>=13.8
+  - scikit-learn>=1.6
+  - scipy>=1.14
+  - threadpoolctl>=3.5
+  - typer>=0.16
+  # From the rapidsai channel. Only backend="cuml" and clusters of GPUs need these two.
+  - cuml=26.10
+  - dask-cuda=26.10
+  - pip
+  - pip:
+      - .
