@@ -133,11 +133,16 @@ def _width(column: pa.ChunkedArray, name: str) -> int:
 
 def _row_groups(path: str, filesystem: Any, metadata: pq.FileMetaData) -> Iterator[ParquetShard]:
     """Consecutive row groups, joined while they are small."""
-    first = rows = size = 0
+    group = first = rows = size = 0
     for at in range(metadata.num_row_groups):
-        group = metadata.row_group(at)
-        rows += group.num_rows
-        size += max(group.total_byte_size, 4 * group.num_rows * group.num_columns)
+        rows += metadata.row_group(at).num_rows
+        size += decoded_bytes(metadata.row_group(at))
         if rows and (2 * size >= SHARD_BYTES or at == metadata.num_row_groups - 1):
-            yield ParquetShard(path, filesystem, range(first, at + 1), rows)
-            first, rows, size = at + 1, 0, 0
+            yield ParquetShard(path, filesystem, range(group, at + 1), first, rows)
+            group, first, rows, size = at + 1, first + rows, 0, 0
+
+
+def decoded_bytes(group: pq.RowGroupMetaData) -> int:
+    """Roughly. The size that the file records is after dictionary encoding."""
+    values = sum(group.column(at).num_values for at in range(group.num_columns))
+    return max(group.total_byte_size, 4 * values)

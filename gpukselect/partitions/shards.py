@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..data.block import Array
-from ..files.binary import map_array
+from ..files.binary import array_names, map_array
 from ..files.vectors import copy_vectors
 
 READ_BUFFER = 2**18  # per column: without one, Arrow reads a row group whole
@@ -30,27 +30,30 @@ class Field:
         return [f"{self.name}[{i}]" for i in range(self.width)] or [self.name]
 
 
-class Shard(Protocol):
-    @property
-    def rows(self) -> int: ...
-
-    def read(self, fields: Sequence[Field], dtype: np.dtype, size: int) -> Iterator[Array]:
-        """Matrices of at most `size` rows. Missing values are NaN."""
-
-
 @dataclass(frozen=True)
 class ArrayShard:
     path: Path
-    first: int
+    first: int  # in the file
     rows: int
 
     def read(self, fields: Sequence[Field], dtype: np.dtype, size: int) -> Iterator[Array]:
-        array = np.asarray(map_array(self.path))[self.first : self.first + self.rows]
+        """Matrices of at most `size` rows."""
+        array = self._mapped()
         columns = [field.position for field in fields]
         whole = columns == list(range(array.shape[1]))
         for first in range(0, self.rows, size):
             part = array[first : first + size]
             yield (part if whole else part[:, columns]).astype(dtype, copy=False)
+
+    def batches(self, size: int) -> Iterator[pa.RecordBatch]:
+        """Every column, in its own type."""
+        array = self._mapped()
+        for first in range(0, self.rows, size):
+            part = array[first : first + size].astype(array.dtype.newbyteorder("="), copy=False)
+            yield pa.record_batch(list(part.T), names=array_names(array))
+
+    def _mapped(self) -> Array:
+        return np.asarray(map_array(self.path))[self.first : self.first + self.rows]
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,11 @@ class ParquetShard:
     path: str
     filesystem: Any
     groups: range
+    first: int
     rows: int
 
     def read(self, fields: Sequence[Field], dtype: np.dtype, size: int) -> Iterator[Array]:
+        """Missing values are NaN."""
         for batch in self.batches(size, [field.name for field in fields]):
             shape = len(batch), sum(field.width or 1 for field in fields)
             out = np.empty(shape, dtype, "C" if fields[0].width else "F")  # as the file has them
@@ -88,3 +93,6 @@ class ParquetShard:
                 f"first has {field.width}."
             )
         copy_vectors(pa.chunked_array([column]), out)
+
+
+Shard: TypeAlias = ArrayShard | ParquetShard

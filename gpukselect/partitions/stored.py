@@ -73,9 +73,6 @@ class Stored:
         values = np.concatenate([b.values for b in blocks], out=np.empty(self.shape, self.dtype))
         return Block(values, np.concatenate([b.weights for b in blocks]) if self.weights else None)
 
-    def count_complete(self) -> int:
-        return sum(int(complete_rows(matrix).sum()) for matrix in self.matrices())
-
 
 def complete_rows(matrix: Array) -> Array:
     missing = np.isnan(matrix)

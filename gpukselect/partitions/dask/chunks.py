@@ -3,11 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, Protocol
 
 import numpy as np
+from dask.task_spec import Task, TaskRef
 
 from ...data.block import Array, to_host
 from ..stored import Stored
@@ -45,11 +46,12 @@ class Computed:
     @classmethod
     def of(cls, collection: Any, engine: Engine) -> "Computed":
         """A frame's partitions or an array's whole rows. Unknown lengths take one round."""
+        lengths: Any
         if is_frame(collection):
             parts, lengths = collection.to_delayed(), [np.nan]
         else:
             parts, lengths = whole_rows(collection).to_delayed().ravel(), collection.chunks[0]
-        keys = [part.key for part in parts]
+        keys = [TaskRef(part.key) for part in parts]
         if np.isnan(lengths).any():
             graph = Graph([parts[0]])
             if engine.remote:
@@ -59,7 +61,7 @@ class Computed:
 
     @classmethod
     def of_files(cls, stored: Stored) -> "Computed":
-        return cls([(part.whole,) for part in stored.split()], stored.lengths, [])
+        return cls([Task(None, part.whole) for part in stored.split()], stored.lengths, [])
 
     @cached_property
     def starts(self) -> list[int]:
@@ -83,7 +85,7 @@ class Computed:
             start, length = self.starts[at], self.lengths[at]
             if length:
                 span = slice(max(first - start, 0), last - start)
-                pieces.append((partial(cut, length, span), self.nodes[at]))
+                pieces.append(Task(None, cut, length, span, self.nodes[at]))
         return pieces
 
 

@@ -9,7 +9,7 @@ from ...data.source import as_source, check_shape
 
 def is_frame(collection: Any) -> bool:
     """A DataFrame or a Series, as against an array."""
-    if not hasattr(collection, "ndim"):
+    if not hasattr(type(collection), "ndim"):
         raise TypeError(f"Pass a Dask array or DataFrame, not a {type(collection).__name__}.")
     return hasattr(collection, "map_partitions")
 
@@ -28,5 +28,6 @@ def describe(X: Any) -> tuple[int, np.dtype, tuple[str, ...] | None]:
     if is_frame(X) and X.ndim == 2:
         source = as_source(X._meta_nonempty)
         return source.block.values.shape[1], source.block.values.dtype, source.names
-    check_shape((np.nan,) if is_frame(X) else X.shape)
+    unknown: Any = np.nan
+    check_shape((unknown,) if is_frame(X) else X.shape)
     return whole_rows(X).shape[1], as_source(np.zeros((1, 1), X.dtype)).block.values.dtype, None

@@ -2,20 +2,21 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypeAlias
 from uuid import uuid4
 
 from dask import config, threaded
 from dask.base import get_scheduler
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, Task, TaskRef
 
 from ...backends.threads import thread_count
 
 Node: TypeAlias = Any
-"""What may stand as a task's argument: a key, a future, or a nested task."""
+"""What may stand as a task's argument: a reference to a key, a value, or a nested task."""
 
 LOCAL_BYTES = 2**30  # With no client, rows beyond this are computed again for each pass.
 KEPT_SHARE = 0.3  # of the workers' memory. Dask spills at 0.6, and may count the caller's copy too.
@@ -23,7 +24,7 @@ KEPT_SHARE = 0.3  # of the workers' memory. Dask spills at 0.6, and may count th
 
 @dataclass
 class Graph:
-    """Tasks, over the graphs of some Dask collections. Constants go in the task's function."""
+    """Tasks, over the graphs of some Dask collections."""
 
     collections: Sequence[Any] = ()
     tasks: dict[Any, Any] = field(default_factory=dict)
@@ -31,8 +32,8 @@ class Graph:
 
     def add(self, name: str, function: Callable[..., Any], *arguments: Node) -> Node:
         key = f"gpukselect_{name}-{self.token}", len(self.tasks)
-        self.tasks[key] = (function, *arguments)
-        return key
+        self.tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
 
     def build(self) -> HighLevelGraph:
         return HighLevelGraph.from_collections(self.token, self.tasks, self.collections)
@@ -49,16 +50,16 @@ class Engine:
         self.threads = thread_count(n_jobs)  # on each worker
         self.room: float = LOCAL_BYTES
 
-    def compute(self, graph: Graph, keys: list[Node]) -> list[Any]:
-        return list(self.get(graph.build(), keys, num_workers=self.threads))
+    def compute(self, graph: Graph, nodes: list[Node]) -> list[Any]:
+        return list(self.get(graph.build(), [node.key for node in nodes], num_workers=self.threads))
 
-    def keep(self, graph: Graph, keys: list[Node]) -> list[Node]:
-        """Compute the keys once, for use in later graphs."""
-        return [self.send(value, 0) for value in self.compute(graph, keys)]
+    def keep(self, graph: Graph, nodes: list[Node]) -> list[Node]:
+        """Compute the nodes once, for use in later graphs."""
+        return [self.send(value, 0) for value in self.compute(graph, nodes)]
 
     def send(self, value: Any, turn: int) -> Node:
         """Put a value of this process where tasks can use it. Workers take turns."""
-        return (partial(_given, value),)
+        return DataNode(None, value)
 
     def lost(self, nodes: Sequence[Node]) -> list[int]:
         """Which of the nodes that `keep` gave are gone for good."""
@@ -84,39 +85,42 @@ class ClusterEngine(Engine):
         limits = [worker["memory_limit"] for worker in client.scheduler_info()["workers"].values()]
         self.room = KEPT_SHARE * self.workers * min(filter(None, limits), default=float("inf"))
 
-    def compute(self, graph: Graph, keys: list[Node]) -> list[Any]:
-        futures = self._submit(graph, keys)
+    def compute(self, graph: Graph, nodes: list[Node]) -> list[Any]:
+        futures = self._submit(graph, nodes)
         try:
             return self.client.gather(futures)
         finally:
             for future in futures:
                 future.release()
 
-    def keep(self, graph: Graph, keys: list[Node]) -> list[Node]:
-        self.futures += (futures := self._submit(graph, keys))
-        return futures
+    def keep(self, graph: Graph, nodes: list[Node]) -> list[Node]:
+        self.futures += (futures := self._submit(graph, nodes))
+        return [TaskRef(future.key) for future in futures]
 
     def send(self, value: Any, turn: int) -> Node:
         addresses = sorted(self.client.nthreads())
         workers = [addresses[turn % len(addresses)]] if addresses else None
-        self.futures += self.client.scatter([value], workers=workers, hash=False)
-        return self.futures[-1]
+        try:
+            self.futures += self.client.scatter([value], workers=workers, hash=False)
+        except OSError as error:  # The worker went as it was receiving.
+            raise CancelledError(str(error)) from error
+        return TaskRef(self.futures[-1].key)
 
     def lost(self, nodes: Sequence[Node]) -> list[int]:
-        holders = self.client.who_has(nodes)
+        holders = self.client.who_has()  # A future's own status lags behind the scheduler.
         return [at for at, node in enumerate(nodes) if not holders.get(node.key)]
 
     def release(self, spared: Sequence[Node] = ()) -> None:
-        ids = set(map(id, spared))
+        keys = {node.key for node in spared}
         for future in self.futures:
-            if id(future) not in ids:
+            if future.key not in keys:
                 future.release()
-        self.futures = [future for future in self.futures if id(future) in ids]
+        self.futures = [future for future in self.futures if future.key in keys]
 
-    def _submit(self, graph: Graph, keys: list[Node]) -> list[Node]:
-        # Large centres are meant to be in the graph: see `Spread.reduce`.
+    def _submit(self, graph: Graph, nodes: list[Node]) -> list[Node]:
+        # Large centres are in the graph on purpose: see `Spread.reduce`.
         with config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            return self.client.get(graph.build(), keys, sync=False)
+            return self.client.get(graph.build(), [node.key for node in nodes], sync=False)
 
 
 @contextmanager
@@ -135,7 +139,3 @@ def open_engine(client: Any, n_jobs: int | None = None) -> Iterator[Engine]:
         yield engine
     finally:
         engine.release()
-
-
-def _given(value: Any) -> Any:
-    return value

@@ -7,6 +7,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import pandas as pd
+from dask.task_spec import TaskRef
 
 from ...data.block import Array, to_host
 from ...data.labels import check_label_shape, check_lengths, code_dtype, number, refuse_missing
@@ -63,7 +64,9 @@ def _as_array(labels: Any) -> Any:
 def _count(labelings: Sequence[Any], engine: Engine) -> list[Census]:
     parts = [labeling.to_delayed() for labeling in labelings]
     graph = Graph([chunks[0] for chunks in parts])
-    counted = [[graph.add("census", _census, chunk.key) for chunk in chunks] for chunks in parts]
+    counted = [
+        [graph.add("census", _census, TaskRef(chunk.key)) for chunk in chunks] for chunks in parts
+    ]
     return engine.compute(graph, [merge_tree(graph, _joined, keys) for keys in counted])
 
 

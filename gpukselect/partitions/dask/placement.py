@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
-from functools import partial
 from itertools import pairwise
 from typing import Any
+
+from dask.task_spec import List
 
 from .chunks import Chunks, Sent
 from .engine import Engine, Graph, Node
@@ -37,7 +38,7 @@ class Placement:
                 blocks = self.blocks or self._load(graph, range(len(self.spans)))
                 (result,) = self.engine.compute(graph, [plan(graph, blocks)])
                 break
-            except (CancelledError, OSError) as error:
+            except CancelledError as error:
                 # Dask rebuilds what it computed. What we sent, it cancels with all that needs it.
                 if not self.sent:
                     raise
@@ -62,5 +63,7 @@ class Placement:
         for at in which:
             first, last = self.spans[at]
             pieces = [s.between(first, last, self.engine, at) if s else [] for s in self.sources]
-            keys.append(graph.add("hold", partial(hold, self.job, first), *pieces))
+            keys.append(
+                graph.add("hold", hold, self.job, first, *(List(*nodes) for nodes in pieces))
+            )
         return keys

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...backends.choose import choose_backend
 from ...backends.protocol import Backend
-from ...data.block import Array, Block, on_device
+from ...data.block import Array, Block, on_device, to_host
 from ...data.source import as_numbers, as_source
 from ...progress import reporting
 from ..kinds import stand_in
@@ -65,19 +64,19 @@ def hold(job: Job, start: int, rows: list[Any], weights: list[Any], labels: list
     weights = [
         as_numbers(piece, "sample_weight").astype(np.float64, copy=False) for piece in weights
     ]
-    values = _joined([block.values for block in blocks])
-    block = Block(values, _joined(weights), _joined(labels).T if labels else None, start)
-    with job.open(values) as backend:
-        block = backend.hold(block)
+    values = [block.values for block in blocks]
+    with job.open(values[0]) as backend:
+        codes = _joined(backend, labels).T if labels else None
+        block = backend.hold(Block(_joined(backend, values), _joined(backend, weights), codes))
     return block.values, block.weights, block.labels, start
 
 
-def _joined(pieces: Sequence[Array]) -> Array:
+def _joined(backend: Backend, pieces: Sequence[Array]) -> Array:
     if not pieces:
         return None
-    if on_device(pieces[0]):
-        return pieces[0] if len(pieces) == 1 else import_module("cupy").concatenate(pieces)
-    return np.ascontiguousarray(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
+    xp = backend.xp if on_device(pieces[0]) else np
+    pieces = [to_host(piece) for piece in pieces] if xp is np else pieces
+    return xp.ascontiguousarray(pieces[0] if len(pieces) == 1 else xp.concatenate(pieces))
 
 
 def report(job: Job, held: Held) -> set[tuple[str, str]]:
