@@ -6,6 +6,7 @@ import typer
 
 from ..files.request import Format, Request
 from . import flags
+from .cluster import Cluster
 from .outputs import Outputs
 from .values import check_backend, parse_criteria, parse_k, parse_sample
 
@@ -47,6 +48,9 @@ def select(
     random_state: flags.RandomState = 0,
     backend: flags.Backend = flags.BackendName.auto,
     n_jobs: flags.NJobs = None,
+    scheduler: flags.Scheduler = None,
+    workers: flags.Workers = None,
+    gpus: flags.Gpus = None,
     json: flags.Json = False,
     labels: flags.Labels = None,
     plot: flags.Plot = None,
@@ -63,6 +67,7 @@ def select(
     sheet: flags.Sheet = None,
 ) -> None:
     """Find the number of clusters in your files."""
+    cluster = Cluster(scheduler, workers, gpus)
     outputs = Outputs(json, labels, plot, report, save)
     files = outputs.checked_inputs(files)
     options = {
@@ -73,14 +78,17 @@ def select(
         "silhouette_sample": parse_sample(silhouette_sample),
         "n_init": n_init,
         "random_state": random_state,
-        "backend": check_backend(backend.value),
+        # A scheduler's workers may have a back end that this machine lacks.
+        "backend": cluster.backend(backend.value if scheduler else check_backend(backend.value)),
         "n_jobs": n_jobs,
         "progress": progress.argument,
     }
     from .select import select_from_files
 
     form = Format(separator, decimal and decimal.value, header, encoding, sheet)
-    select_from_files(files, form, Request(columns or (), exclude or (), weights), options, outputs)
+    request = Request(columns or (), exclude or (), weights)
+    with cluster.client(n_jobs) as client:
+        select_from_files(files, form, request, {**options, "client": client}, outputs)
 
 
 @app.command()

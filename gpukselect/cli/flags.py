@@ -117,6 +117,10 @@ RandomState = Annotated[int, _option("SEED", "The same seed repeats a run.", min
 Backend = Annotated[BackendName, _option("NAME", "auto, numpy, cupy or cuml.")]
 NJobs = Annotated[int | None, _option("N", "Threads; by default all.", min=1)]
 
+Scheduler = Annotated[str | None, _option("ADDRESS", "Use this Dask scheduler.")]
+Workers = Annotated[int | None, _option("N", "Start N workers on this machine.", min=1)]
+Gpus = Annotated[str | None, _option("all|0,1", "Start a worker on each of these GPUs.")]
+
 Json = Annotated[bool, _option(None, "Print the result as JSON.", "--json")]
 Labels = Annotated[
     Path | None, _output("Write the rows with a cluster column: CSV or Parquet.", *LABEL_FORMATS)

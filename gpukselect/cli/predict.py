@@ -2,16 +2,18 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..files.binary import array_names, map_array
-from ..files.labels import print_labels, write_labels
+from ..files.labels import print_labels, print_tables, write_labels, write_tables
 from ..files.request import Format, Request
 from ..files.rows import read_rows
 from ..result import load
+from .large import is_large, labelled_tables, open_large
 from .outputs import say, write
 
 
@@ -28,6 +30,15 @@ def predict_files(
     columns: Sequence[str] = result.columns or ()
     if not columns and files[0].suffix.lower() == ".npy":
         columns = array_names(map_array(files[0]))
+    if is_large(files):
+        stored, notes = open_large(files, Request(columns))
+        say(*notes)
+        tables = labelled_tables(stored, partial(result.predict, **options))
+        if target is None:
+            print_tables(sys.stdout.buffer, tables)
+            sys.stdout.flush()
+        write(target, lambda path: write_tables(path, tables))
+        return
     rows = read_rows(files, form, Request(columns))
     say(*rows.notes)
     labels = np.asarray(result.predict(rows.values, **options))

@@ -1,16 +1,18 @@
 """`gpukselect select`: files in, the answer out."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..files.labels import write_labels
+from ..files.labels import write_labels, write_tables
 from ..files.request import Format, Request
 from ..files.rows import read_rows
 from ..select import select_k
+from .large import is_large, labelled_tables, open_large
 from .outputs import Outputs, say
 
 
@@ -21,6 +23,13 @@ def select_from_files(
     options: Mapping[str, Any],
     outputs: Outputs,
 ) -> None:
+    if is_large(files):
+        stored, notes = open_large(files, request, options.get("client"))
+        say(*notes)
+        result = select_k(stored, **options)
+        predict = partial(result.predict, n_jobs=options.get("n_jobs"))
+        outputs.deliver(result, lambda path: write_tables(path, labelled_tables(stored, predict)))
+        return
     rows = read_rows(files, form, request)
     say(*rows.notes)
     on_disk = isinstance(rows.values, np.memmap)

@@ -12,9 +12,14 @@ from .sheet import Origin, Sheet, unique_names
 
 def read_parquet(path: Path) -> Sheet:
     cells = partial(_parquet_table, path)
-    table = cells()
+    return Sheet(parquet_sheet(path, cells()).table, Origin(str(path), cells))
+
+
+def parquet_sheet(path: Path, table: pa.Table) -> Sheet:
+    """From rows of the file that were read already."""
     columns = [_decoded(column) for column in table.columns]
-    return Sheet(pa.table(columns, names=table.column_names), Origin(str(path), cells))
+    decoded = pa.table(columns, names=unique_names(table.column_names))
+    return Sheet(decoded, Origin(str(path), lambda: table))
 
 
 def _parquet_table(path: Path) -> pa.Table:
@@ -22,8 +27,11 @@ def _parquet_table(path: Path) -> pa.Table:
 
     with pq.ParquetFile(path) as file:
         table = file.read()
-    table = table.rename_columns(unique_names(table.column_names))
-    # A partitioned data set keeps some of its columns in folder names, as in year=2024.
+    return with_folder_columns(table.rename_columns(unique_names(table.column_names)), path)
+
+
+def with_folder_columns(table: pa.Table, path: Path) -> pa.Table:
+    """A partitioned data set keeps some of its columns in folder names, as in year=2024."""
     for key, equals, value in (part.partition("=") for part in path.parent.parts):
         if equals and key not in table.column_names:
             table = table.append_column(key, pa.repeat(unquote(value), len(table)))

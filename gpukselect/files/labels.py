@@ -2,9 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,28 +26,46 @@ _SIGNED = r"(?i)^\s*[+-]+(?:[\d\p{Z}\p{Sc}.,'%]*(?:e[+-]?\d+)?|inf|infinity|nan)
 
 def write_labels(path: Path, rows: Rows, labels: np.ndarray) -> None:
     """Write CSV, TSV or Parquet, by the suffix. Rows that were left out have no label."""
-    suffix = format_suffix(path)
-    table = _labelled(rows, labels, as_text=suffix not in PARQUET)
-    with atomic_path(path) as temporary:
-        if suffix in PARQUET:
-            import pyarrow.parquet as pq
-
-            pq.write_table(table, temporary)
-        else:
-            codec = ARROW_CODECS.get(path.suffix.lower())
-            with pa.output_stream(temporary, compression=codec) as stream:
-                _write_csv(stream, table, rows.parts[0].origin, tabs=suffix == ".tsv")
+    table = _labelled(rows, labels, as_text=format_suffix(path) not in PARQUET)
+    write_tables(path, [table], rows.parts[0].origin)
 
 
 def print_labels(stream: BinaryIO, rows: Rows, labels: np.ndarray) -> None:
     """Write CSV to a stream that is already open."""
-    _write_csv(stream, _labelled(rows, labels, as_text=True), rows.parts[0].origin, tabs=False)
+    print_tables(stream, [_labelled(rows, labels, as_text=True)], rows.parts[0].origin)
+
+
+def write_tables(path: Path, tables: Iterable[pa.Table], origin: Origin | None = None) -> None:
+    """Write tables of one schema as one file, holding one at a time."""
+    suffix, tables = format_suffix(path), iter(tables)
+    with atomic_path(path) as temporary:
+        if suffix in PARQUET:
+            import pyarrow.parquet as pq
+
+            first = next(tables)
+            with pq.ParquetWriter(temporary, first.schema) as writer:
+                for table in chain([first], tables):
+                    writer.write_table(table)
+        else:
+            codec = ARROW_CODECS.get(path.suffix.lower())
+            with pa.output_stream(temporary, compression=codec) as stream:
+                print_tables(stream, tables, origin, tabs=suffix == ".tsv")
+
+
+def print_tables(
+    stream: BinaryIO, tables: Iterable[pa.Table], origin: Origin | None = None, tabs: bool = False
+) -> None:
+    # Whoever saved semicolons has a spreadsheet that expects them.
+    separator = "\t" if tabs else ";" if origin and origin.separator == ";" else ","
+    for at, table in enumerate(tables):
+        if at == 0:
+            _write_header(stream, table, (origin and origin.header) or (), separator)
+        _write_lines(stream, table, separator)
 
 
 def _labelled(rows: Rows, labels: np.ndarray, as_text: bool) -> pa.Table:
     tables = [_cells(part, set(rows.columns), as_text) for part in rows.parts]
-    taken = {name.lower() for table in tables for name in table.column_names}
-    name = next(name for name in _label_names() if name not in taken)
+    name = label_name(name for table in tables for name in table.column_names)
     shown, marks = [], []
     ends = np.cumsum([part.used.sum() for part in rows.parts])
     for part, table, own in zip(rows.parts, tables, np.split(labels, ends[:-1]), strict=True):
@@ -60,9 +78,10 @@ def _labelled(rows: Rows, labels: np.ndarray, as_text: bool) -> pa.Table:
     return _stacked(shown).append_column(name, pa.chunked_array(marks))
 
 
-def _label_names() -> Iterator[str]:
-    yield "cluster"
-    yield from (f"cluster_{number}" for number in count(2))
+def label_name(columns: Iterable[str]) -> str:
+    taken = {name.lower() for name in columns}
+    names = chain(["cluster"], (f"cluster_{number}" for number in count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def _stacked(tables: list[pa.Table]) -> pa.Table:
@@ -112,14 +131,14 @@ def _inert(cells: pa.Array) -> pa.Array:
     return pc.if_else(formulas, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
-def _write_csv(stream: BinaryIO, table: pa.Table, origin: Origin, tabs: bool) -> None:
-    # Whoever saved semicolons has a spreadsheet that expects them.
-    separator = "\t" if tabs else ";" if origin.separator == ";" else ","
-    header = origin.header or ()
+def _write_header(stream: BinaryIO, table: pa.Table, header: Sequence[str], separator: str) -> None:
     names = _inert(pa.array([*header, *table.column_names[len(header) :]])).to_pylist()
     line = io.StringIO()
     csv.writer(line, delimiter=separator, lineterminator="\n").writerow(names)
     stream.write(line.getvalue().encode())
+
+
+def _write_lines(stream: BinaryIO, table: pa.Table, separator: str) -> None:
     step = max(1, _BLOCK_CELLS // table.num_columns)
     for start in range(0, len(table), step):
         lines = pc.binary_join_element_wise(
