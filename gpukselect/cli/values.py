@@ -28,7 +28,14 @@ def _range(text: str) -> range:
 def parse_criteria(text: str | None) -> list[str] | None:
     if text is None:
         return None
-    return [name.strip().lower().replace("-", "_") for name in text.split(",")]
+    from ..options import requested_criteria
+
+    try:
+        return requested_criteria(
+            name.strip().lower().replace("-", "_") for name in text.split(",")
+        )
+    except ValueError as error:
+        raise BadParameter(str(error), param_hint="'--criteria'") from None
 
 
 def parse_sample(text: str) -> int | str | None:
