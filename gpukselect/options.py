@@ -4,6 +4,15 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
+DEFAULT_CRITERIA = (
+    "elbow",
+    "distortion",
+    "silhouette",
+    "davies_bouldin",
+    "calinski_harabasz",
+    "bic",
+)
+CRITERIA = (*DEFAULT_CRITERIA, "gap", "stability")
 MAX_K = 4096
 MAX_CENTERS = 200_000  # over the whole range
 
@@ -33,6 +42,18 @@ def requested_ks(k: Any) -> list[int] | None:
             "Take steps, as in k=range(10, 1001, 10), then search near the best."
         )
     return sorted(ks)
+
+
+def requested_criteria(criteria: Any) -> list[str] | None:
+    if criteria is None:
+        return None
+    one = isinstance(criteria, str) or not isinstance(criteria, Iterable)
+    names = [criteria] if one else list(criteria)
+    if not names:
+        raise ValueError("criteria is empty. Name at least one, or leave it out for the default.")
+    for name in names:
+        check_choice("Each of criteria", name, CRITERIA)
+    return list(dict.fromkeys(names))
 
 
 def is_count(value: object) -> bool:

@@ -3,21 +3,28 @@
 from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from .criteria.calinski_harabasz import calinski_harabasz
-from .criteria.davies_bouldin import davies_bouldin
-from .criteria.elbow import LOOK_AHEAD, elbow
+from .criteria.elbow import around
 from .criteria.silhouette_sweep import rows_to_score, silhouettes
+from .criteria.table import picks_from, score_table
+from .criteria.trial import Trial
 from .data.seeds import as_generator
+from .decision.count import count_groups
+from .decision.levels import ALWAYS_TRIED
+from .decision.notes import data_notes, outlier_notes
+from .decision.outliers import outlying
+from .decision.probe import PLANNED_FOR, found_range, probed
+from .decision.scaling import better_scaled
+from .decision.verdict import from_count, from_picks, wanted_ks
 from .labeling import labeler
 from .model import Model
-from .options import check_choice, is_count, requested_ks
+from .options import DEFAULT_CRITERIA, check_choice, is_count, requested_criteria, requested_ks
 from .partitions.opening import open_rows
 from .progress import reporting, stage
 from .result import Preview, Result
 from .sweep.dataset import Dataset
-from .sweep.sweep import finish, fit_sample, sample_size
+from .sweep.sweep import finish, sample_size
 
 PREVIEW_ROWS = 5000
 
@@ -38,21 +45,52 @@ def select_k(
     n_jobs: int | None = None,
     progress: bool | str = "auto",
 ) -> Result:
-    """Fit k-means at every k, score each, and name the best."""
-    asked = requested_ks(k) or list(range(1, 21))
-    names = list(
-        criteria or ["elbow", "distortion", "silhouette", "davies_bouldin", "calinski_harabasz"]
-    )
+    """Fit k-means at every k, score each, and name the best.
+
+    Parameters
+    ----------
+    X : array or table of shape (rows, columns)
+        NumPy (memory-mapped too), pandas, Polars, Arrow, CuPy, cuDF, torch or Dask.
+    k : int, range or list, optional
+        The values to fit. By default the range is found by probing up to k = 300.
+    backend : {"auto", "numpy", "cupy", "cuml"}
+        "auto" uses the GPU if it works and is worth it.
+    client : dask.distributed.Client, optional
+        Where to run the passes over all rows.
+    criteria : list of str, optional
+        Compute these alone and take their most common pick: "elbow", "distortion", "silhouette",
+        "davies_bouldin", "calinski_harabasz", "bic", "gap", "stability". By default the first
+        six are computed, and the answer comes from the valleys between clusters.
+    metric : {"euclidean", "cosine"}
+        "cosine" is spherical k-means, for embeddings.
+    scale : bool or "auto"
+        True standardises the columns. "auto" does so if they look like different units, unless
+        more groups stand apart as given.
+    sample_weight : array of shape (rows,), optional
+        Whole numbers act as repeated rows. A row of weight 0 is labelled but has no effect.
+    silhouette_sample : int, "auto" or None
+        How many rows to score. None is exact, and "auto" is exact while that is cheap.
+    n_init : int
+        Restarts at each k.
+    random_state : int, Generator, RandomState or None
+    n_jobs : int, optional
+        Threads. By default, all that this process may use.
+    progress : bool or "auto"
+        A bar on standard error or in a notebook; "auto" shows it for long work only.
+    """
+    asked, deciders = requested_ks(k), requested_criteria(criteria)
+    names = deciders or DEFAULT_CRITERIA
     check_choice("metric", metric, ("euclidean", "cosine"))
     check_choice("scale", scale, (False, True, "auto"))
     if not is_count(n_init):
         raise ValueError(f"n_init must be a whole number from 1 up, not {n_init!r}.")
-    rng = as_generator(random_state)
-    spherical = metric == "cosine"
+    rng, spherical = as_generator(random_state), metric == "cosine"
+    usual = range(1, ALWAYS_TRIED + 1)
+    planned = asked or usual
 
     rows = open_rows(
         X,
-        centers=sum(asked),
+        centers=sum(planned),
         sample_weight=sample_weight,
         backend=backend,
         client=client,
@@ -61,57 +99,53 @@ def select_k(
     with reporting(progress), rows as opened:
         stage("Reading")
         data = Dataset.read(opened.parts, opened.names, rng)
-        data = data.viewed(scale=scale is True, spherical=spherical)
-        scored = rows_to_score(data, len(asked), silhouette_sample) if "silhouette" in names else 0
+        scaled = better_scaled(data, spherical, rng) if scale == "auto" else bool(scale)
+        data = data.viewed(scale=scaled, spherical=spherical)
+        scored = (
+            rows_to_score(data, len(planned), silhouette_sample) if "silhouette" in names else 0
+        )
 
         stage("Searching")
-        sample = data.sample(sample_size(data.survey.rows, asked[-1]), asked[-1], rng)
-        nearby = {max(1, k + step) for k in asked for step in range(-1, LOOK_AHEAD + 1)}
-        trial = fit_sample(
-            opened.parts.backend, sample.block, nearby, n_init, rng, spherical=spherical
-        )
-        ks = [k for k in asked if k in trial] or [max(trial, default=1)]
+        tried = around(planned if deciders else [*planned, *usual])
+        top = max(asked or [PLANNED_FOR])
+        sample = data.sample(sample_size(data.survey.rows, top), max(tried), rng)
+        trial = Trial.of(data, sample.block, n_init, rng).fitted(tried)
+        if not trial.fits:  # Every k asked for is beyond the distinct rows.
+            trial = trial.fitted(range(1, planned[0]))
+        if asked is None:
+            trial = probed(trial)
+
+        stage("Counting groups")
+        count = None if deciders else count_groups(trial)
+        ks = asked or (found_range(wanted_ks(count, trial)) if count else list(trial.fits))
+        trial = trial.fitted(set(ks) - tried - set(trial.fits))
+        ks = [k for k in ks if k in trial.fits] or [max(trial.fits)]
 
         stage("Fitting all rows")
-        fits = finish(data, sample, {k: trial[k] for k in ks})
+        fits = finish(data, sample, {k: trial.fits[k] for k in ks})
+        model = Model.of(data, fits)
 
         stage("Scoring")
-        unit, weight = data.space.unit, data.survey.moments.weight
-        table = {
-            "inertia": [fit.inertia * unit**2 for fit in fits.values()],
-            "distortion": [fit.distances.sum() * unit / weight for fit in fits.values()],
-        }
-        if scored:
-            pool = sample
-            if len(sample) < 2 * scored < 2 * data.survey.rows:
-                pool = data.sample(2 * scored, asked[-1], rng)
-            scores = silhouettes(data, pool, fits, scored, rng)
-            table["silhouette"] = list(scores.means.values())
-            table["silhouette_se"] = list(scores.errors.values())
-        if "davies_bouldin" in names:
-            table["davies_bouldin"] = [davies_bouldin(fit) for fit in fits.values()]
-        if "calinski_harabasz" in names:
-            count = data.survey.observations
-            table["calinski_harabasz"] = [calinski_harabasz(fit, count) for fit in fits.values()]
-        model = Model.of(data, fits)
+        pool = sample
+        if len(sample) < 2 * scored < 2 * data.survey.rows:
+            pool = data.sample(2 * scored, ks[-1], rng)
+        widths = silhouettes(data, pool, fits, scored, rng) if scored else None
+        table = score_table(data, trial, fits, names, widths)
         shown = sample.head(PREVIEW_ROWS).on_host()
 
-    frame = pd.DataFrame(table, index=pd.Index(list(fits), name="k"))
-    picks = {"elbow": elbow({k: fit.inertia for k, fit in trial.items()}, fits)}
-    if "distortion" in names:
-        picks["distortion"] = elbow({k: fit.distances.sum() for k, fit in trial.items()}, fits)
-    for name, sign in ("silhouette", 1), ("davies_bouldin", -1), ("calinski_harabasz", 1):
-        if name in frame and frame[name].notna().any():
-            picks[name] = int((sign * frame[name]).idxmax())
+    picks = picks_from(table, trial, names)
+    verdict = from_count(count, trial, ks) if count else from_picks(picks, ks)
+    far = outlying(fits[verdict.best_k], trial.row_weight)
+    outliers = np.flatnonzero(far[model.order(verdict.best_k)]).tolist()
     return Result(
-        best_k=picks["elbow"],
-        confidence="low",
-        reason=f"Inertia stops falling sharply after k = {picks['elbow']}.",
-        alternatives=sorted(set(picks.values()) - {picks["elbow"]}),
+        best_k=verdict.best_k,
+        confidence=verdict.confidence,
+        reason=verdict.reason,
+        alternatives=verdict.alternatives,
         picks=picks,
-        table=frame,
-        outlier_clusters=[],
-        notes=[],
+        table=table,
+        outlier_clusters=outliers,
+        notes=[*verdict.notes, *outlier_notes(outliers), *data_notes(data, fits, asked)],
         backend=opened.backend,
         fallback=opened.fallback,
         rows=opened.parts.shape[0],

@@ -1,0 +1,50 @@
+"""How alike the clusters are when fitted on two halves of the rows. Higher is better."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.block import Array
+from ..progress import track
+from .trial import Trial
+
+SPLITS = 5
+ROWS = 4096
+ROWS_PER_CLUSTER = 40
+RESTARTS = 3
+AS_STABLE = 0.02
+
+
+def stabilities(trial: Trial, ks: Sequence[int]) -> Array:
+    """The mean adjusted Rand index between the labels that the halves' centres give the rows."""
+    trial = replace(trial.thinned(max(ROWS, ROWS_PER_CLUSTER * max(ks))), n_init=RESTARTS)
+    weights = trial.weights / trial.weights.mean()
+    scores = np.full((SPLITS, len(ks)), np.nan)
+    for split in track(range(SPLITS), SPLITS):
+        order = trial.rng.permutation(len(trial))
+        first, second = (trial.subset(order[start::2]).fitted(ks).fits for start in (0, 1))
+        for at, k in enumerate(ks):
+            if k > 1 and k in first and k in second:
+                scores[split, at] = adjusted_rand(*trial.labels([first[k], second[k]]), weights)
+    return scores.mean(axis=0)
+
+
+def adjusted_rand(first: Array, second: Array, weights: Array) -> float:
+    """Hubert and Arabie (1985), with each pair of rows counted by the product of its weights."""
+
+    def pairs(labels: Array) -> float:
+        sizes = np.bincount(labels, weights)
+        return float(sizes @ sizes - weights @ weights)
+
+    first, second = first.astype(np.int64), second.astype(np.int64)
+    both, one, other = pairs(first * (second.max() + 1) + second), pairs(first), pairs(second)
+    chance = one * other / pairs(np.zeros_like(first))
+    room = (one + other) / 2 - chance
+    return (both - chance) / room if room > 0 else 1.0
+
+
+def stability_pick(values: pd.Series) -> int:
+    """The largest k that is about as stable as any, since coarser levels are stable too."""
+    return int(values.index[values >= values.max() - AS_STABLE][-1])

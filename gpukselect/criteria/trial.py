@@ -1,0 +1,79 @@
+"""The sample on which k is chosen, and its fits at whatever k the method needs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..backends.protocol import Backend, Centers
+from ..data.block import Array, Block, to_host
+from ..data.space import Space
+from ..sweep.dataset import Dataset
+from ..sweep.fit import Fit
+from ..sweep.lloyd import Patience
+from ..sweep.sweep import ON_A_SAMPLE, fit_sample
+from .silhouette_sample import stratify
+
+
+@dataclass(frozen=True)
+class Trial:
+    backend: Backend
+    block: Block  # working rows on the back end's device, with their weights on the host
+    row_weight: float  # the weight of an average row of the whole data
+    spherical: bool
+    n_init: int
+    rng: np.random.Generator
+    fits: dict[int, Fit] = field(default_factory=dict)  # by rising k
+
+    @classmethod
+    def of(cls, data: Dataset, block: Block, n_init: int, rng: np.random.Generator) -> "Trial":
+        row_weight = data.survey.moments.weight / data.survey.rows
+        return cls(data.parts.backend, block, row_weight, data.space.spherical, n_init, rng)
+
+    def __len__(self) -> int:
+        return len(self.block)
+
+    @property
+    def weights(self) -> Array:
+        return self.block.weights
+
+    @property
+    def inertias(self) -> dict[int, float]:
+        return {k: fit.inertia for k, fit in self.fits.items()}
+
+    def fitted(self, ks: Iterable[int], patience: Patience = ON_A_SAMPLE) -> "Trial":
+        """With fits at these k too, where the rows allow. The better of two fits is kept."""
+        ks = [k for k in ks if 1 <= k <= len(self)]
+        if not ks:
+            return self
+        fits = fit_sample(
+            self.backend,
+            self.block,
+            ks,
+            self.n_init,
+            self.rng,
+            spherical=self.spherical,
+            patience=patience,
+        )
+        fits |= {k: f for k, f in self.fits.items() if k not in fits or f.inertia < fits[k].inertia}
+        return replace(self, fits=dict(sorted(fits.items())))
+
+    def subset(self, which: Array, inflation: Array | float = 1.0) -> "Trial":
+        """Some of the rows, not yet fitted."""
+        block = Block(self.block.values[which], self.weights[which] * inflation)
+        return replace(self, block=block, fits={})
+
+    def thinned(self, size: int) -> "Trial":
+        """About `size` rows at most, not yet fitted, among which no small cluster is lost."""
+        if len(self) <= size:
+            return replace(self, fits={})
+        finest = self.fits[max(self.fits)]
+        labels = self.labels([finest])
+        return self.subset(*stratify(labels, self.weights, [finest.weights], size, self.rng))
+
+    def labels(self, fits: Iterable[Fit]) -> Array:
+        """Each row's nearest centre in each fit: (fits, rows), on the host."""
+        rows = self.block.values
+        plain = Space.identity(rows.shape[1], rows.dtype)
+        centers = Centers.stack(fit.centers for fit in fits)
+        return to_host(self.backend.label(Block(rows), plain, centers))

@@ -1,0 +1,93 @@
+"""How the rows lie across the border between each two neighbouring clusters."""
+
+import numpy as np
+
+from ..compiled import kernel
+from ..data.block import Array
+from .evidence import Evidence
+
+BINS = 16  # on each side of a border; a cluster's centre is halfway along its side
+NEIGHBOURS = 24
+SHRINKAGE = 0.2
+
+
+def borders(evidence: Evidence, centers: Array) -> tuple[Array, Array]:
+    """Histograms of shape (k, k, 2, BINS), and which clusters have any rows.
+
+    Entry [i, j] bins cluster i's rows by their distance from its border with j, summing their
+    weights and their squared weights.
+    """
+    k, weights = len(centers), evidence.weights
+    centers = evidence.project(centers)
+    labels = _distances(evidence.rows, centers).argmin(axis=1)
+    whitening = _whitening(evidence.spread - centers[labels], weights, k)
+    rows, centers = evidence.rows @ whitening, centers @ whitening
+    spread = rows if evidence.spread is evidence.rows else evidence.spread @ whitening
+
+    # One step of Lloyd's algorithm lets the borders follow the clusters' common shape.
+    labels = _distances(rows, centers).argmin(axis=1)
+    members = np.zeros((k, len(rows)))
+    members[labels, np.arange(len(rows))] = weights
+    sizes = np.bincount(labels, weights, k)
+    np.divide(members @ rows, sizes[:, None], out=centers, where=sizes[:, None] > 0)
+
+    # A row pulls its own centre toward it, which would open a false gap. Undo the pull.
+    distances = _distances(spread, centers)
+    residuals = rows - centers[labels]
+    others = np.maximum(1 - weights / sizes[labels], 1e-3)
+    distances[np.arange(len(rows)), labels] += np.vecdot(residuals, residuals) * (others**-2 - 1)
+    distances[:, sizes == 0] = np.inf
+
+    apart = _distances(centers, centers) + np.vecdot(centers, centers)[:, None]
+    near = np.ascontiguousarray(np.argsort(apart, axis=1)[:, : NEIGHBOURS + 1])
+    histograms = np.zeros((k, k, 2, BINS))
+    _bin_rows(distances, distances.argmin(axis=1), weights, apart, near, histograms)
+    return histograms, sizes > 0
+
+
+def _distances(rows: Array, centers: Array) -> Array:
+    """Squared distances, less each row's own squared length."""
+    distances = rows @ (-2 * centers.T)
+    distances += np.vecdot(centers, centers)
+    return distances
+
+
+def _whitening(residuals: Array, weights: Array, k: int) -> Array:
+    """A map that makes the clusters rounder on average: the more rows, the further it goes."""
+    count, columns = residuals.shape
+    residuals *= np.sqrt(weights)[:, None]
+    variances, axes = np.linalg.eigh(residuals.T @ residuals)
+    if variances[-1] <= 0:
+        return axes
+    shrinkage = min(1, SHRINKAGE + 2 * columns / max(count - k, 1))
+    return axes / np.sqrt((1 - shrinkage) * variances / variances.mean() + shrinkage)
+
+
+@kernel
+def _bin_rows(
+    distances: Array, labels: Array, weights: Array, apart: Array, near: Array, out: Array
+) -> None:
+    """A row counts toward j only if, moved straight to that border, it meets no third cluster.
+
+    Those rows fill a prism, so flat data gives a flat histogram. Two whole cells narrow toward
+    their border, and would show a valley in any data.
+    """
+    for row in range(len(labels)):
+        i = labels[row]
+        for a in range(near.shape[1]):
+            j = near[i, a]
+            lead = distances[row, j] - distances[row, i]
+            if j == i or not lead < 2 * apart[i, j]:
+                continue
+            way = lead / (2 * apart[i, j])
+            facing = True
+            for b in range(near.shape[1]):
+                third = near[i, b]
+                closing = way * (apart[i, j] + apart[i, third] - apart[j, third])
+                if distances[row, third] - distances[row, i] < closing and third not in (i, j):
+                    facing = False
+                    break
+            if facing:
+                at = min(int(way * BINS), BINS - 1)
+                out[i, j, 0, at] += weights[row]
+                out[i, j, 1, at] += weights[row] ** 2

@@ -1,0 +1,32 @@
+"""For `scale="auto"`: whether to standardise the columns."""
+
+import numpy as np
+
+from ..criteria.trial import Trial
+from ..data.block import Block
+from ..sweep.dataset import Dataset
+from .evidence import gather
+from .levels import DEEP_Z, find_levels
+from .outliers import without_outliers
+
+SEVERALFOLD = 3
+TRIED = range(1, 17)
+RESTARTS = 3
+
+
+def better_scaled(data: Dataset, spherical: bool, rng: np.random.Generator) -> bool:
+    """Yes if the columns look like different units, unless more groups stand apart as given."""
+    spreads = np.sqrt(data.survey.moments.variance)[np.ptp(data.pilot.rows, axis=0) > 0]
+    if len(spreads) < 2 or spreads.max() < SEVERALFOLD * spreads.min():
+        return False
+    given, scaled = (data.viewed(scale=scale, spherical=spherical) for scale in (False, True))
+    return _clear_clusters(scaled, rng) >= _clear_clusters(given, rng)
+
+
+def _clear_clusters(data: Dataset, rng: np.random.Generator) -> int:
+    """The largest k at which the pilot's clusters all have a plain dip between them."""
+    rows = data.parts.backend.prepare(data.pilot.rows, data.space)
+    trial = Trial.of(data, Block(rows, data.pilot.weights), RESTARTS, rng)
+    trial = without_outliers(trial.fitted(TRIED))
+    levels = find_levels(trial, gather(trial))
+    return max((level.groups for level in levels if level.dip >= DEEP_Z), default=1)
