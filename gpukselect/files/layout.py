@@ -1,5 +1,6 @@
 """Where the table starts among a sheet's first lines: below any title, header and units."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -96,7 +97,7 @@ def _best_header(rows: Sequence[Record], numeric: Sequence[int], lines: set[int]
 
     def merit(row: Record) -> tuple[int, int, bool]:
         # On a tie, a title is above a lone name, or has an empty line below it.
-        lone = len(row.cells) == len(numeric) == 1
+        lone = len(row.cells) == len(numeric) == 1 and not re.search(r"\b\d", row.cells[0])
         return len(set(row.filled)), row.line * lone, row.line + 1 in lines
 
     return max(worded, key=merit, default=None)

@@ -140,6 +140,7 @@ def test_the_user_settles_the_header_and_separator(tmp_path):
         ("x,y\n", "no rows"),
         ("name,town\nAnna,Rome\nBo,Oslo\n", "no numeric column"),
         ("name\nRoom 1\nRoom 2\nRoom 7\n", "no numeric column"),
+        ("x\nabout 3\n1\n5\n9\n", 'line 2, column "x"'),
         ("x\n1,5\n2,25\n", "line 2: .* is 2, not 1"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3: .* is 3, not 2"),
         ("x,y,z\n1,2,3\n3,4,5\n6,7", "line 4: .* is 2, not 3"),
