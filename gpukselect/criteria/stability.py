@@ -27,7 +27,8 @@ def stabilities(trial: Trial, ks: Sequence[int]) -> Array:
         first, second = (trial.subset(order[start::2]).fitted(ks).fits for start in (0, 1))
         for at, k in enumerate(ks):
             if k > 1 and k in first and k in second:
-                scores[split, at] = adjusted_rand(*trial.labels([first[k], second[k]]), weights)
+                one, other = trial.labels([first[k], second[k]])
+                scores[split, at] = adjusted_rand(one, other, weights)
     return scores.mean(axis=0)
 
 

@@ -7,14 +7,13 @@ from typing import Literal, TypeAlias
 from ..criteria.elbow import LOOK_AHEAD
 from ..criteria.trial import Trial
 from .evidence import gather
-from .levels import ELBOW, Level, find_levels
+from .levels import ELBOW, NEARLY, Level, find_levels
 from .outliers import without_outliers
 
 Confidence: TypeAlias = Literal["high", "medium", "low"]
 
 FEW_POINTS = 8  # distinct rows, too few to test
 ENOUGH_ROWS = 100  # to be sure that there are no groups
-NEARLY = 0.8  # of enough support
 FIRM = 1.5
 CLEAR_ELBOW = 2.0
 OVERLAP = 8.0  # pooled z-score times sharpness
@@ -49,7 +48,7 @@ def count_groups(trial: Trial) -> Count:
     sharpest = max(supported, key=lambda level: level.sharpness)
     beyond = levels[finest.groups - 1 :]
     endless = finest.groups > max(trial.fits) - LOOK_AHEAD and finest.sharpness < CLEAR_ELBOW
-    fading = any(level.by_valleys >= NEARLY for level in beyond)
+    fading = any(level.fading for level in beyond)
     if endless or (fading and finest.sharpness < CLEAR_ELBOW):
         # With valleys at every scale, as in text, the finest count is just where rows run out.
         chosen = sharpest if sharpest.sharpness >= ELBOW else finest
@@ -57,7 +56,7 @@ def count_groups(trial: Trial) -> Count:
         count = Count(chosen.groups, "low", reason, _others(levels, chosen))
         return replace(count, at_least=finest.groups * endless)
 
-    rival = any(level.support >= NEARLY or _faint_elbow(level, finest) for level in beyond)
+    rival = any(level.close or _faint_elbow(level, finest) for level in beyond)
     firm = finest.support >= FIRM and finest.sharpness >= ELBOW
     confidence: Confidence = "high" if firm and not rival else "medium"
     if rival and not firm:
@@ -81,7 +80,7 @@ def _overlapping(levels: Sequence[Level]) -> Count | None:
 
 def _no_groups(levels: Sequence[Level], rows: int) -> Count:
     reason = "No clusters: at no k do the rows thin out between all the neighbouring clusters."
-    near = sorted((at for at in levels if at.support >= NEARLY), key=lambda at: -at.support)
+    near = sorted((at for at in levels if at.close), key=lambda at: -at.support)
     if rows < ENOUGH_ROWS:
         return Count(1, "low", f"{reason} With so few rows, only wide gaps would show.", near)
     return Count(1, "medium" if near else "high", reason, near)
@@ -98,7 +97,7 @@ def _others(levels: Sequence[Level], chosen: Level) -> list[Level]:
     def describes(level: Level) -> bool:
         if level.groups < chosen.groups:
             return level.support >= 1 and level.sharpness >= ELBOW
-        finer = level.support >= NEARLY or _faint_elbow(level, chosen)
+        finer = level.close or _faint_elbow(level, chosen)
         return finer and level is not chosen
 
     return sorted(filter(describes, levels), key=lambda level: -level.sharpness)

@@ -15,8 +15,10 @@ MOST_TESTED = 512
 LEAST_ROWS = 3  # to a group, on average
 ELBOW = 1.25  # the least sharpness that counts as one
 SHARPEST = 4.0  # more than this earns no more credit
-DIP_TIMES_SHARPNESS = 5.0
+DIP_TIMES_SHARPNESS = 4.5
 DEEP_Z = 4.0
+STEADY_Z = 2.75
+NEARLY = 0.75  # of enough
 
 
 @dataclass(frozen=True)
@@ -26,22 +28,32 @@ class Level:
     dip: float  # the z-score of the weakest dip between k-means' own clusters
     pooled: float  # that of all their dips together
     deep: float  # that with which two fits join into this many groups, deep valleys apart
+    steady: float  # that with which half the fits do so
     shown_at: int  # the least k whose clusters do so
 
     @property
     def by_elbow(self) -> float:
         """1 is enough. The sharper the elbow, the fainter the dips may be."""
-        credit = min(self.sharpness, SHARPEST) if self.sharpness >= ELBOW else 0
+        credit = min(self.sharpness, SHARPEST) if self.sharpness >= 1 else 0
         return self.dip * credit / DIP_TIMES_SHARPNESS
 
     @property
     def by_valleys(self) -> float:
         """1 is enough."""
-        return self.deep / DEEP_Z
+        return max(self.deep / DEEP_Z, self.steady / STEADY_Z)
 
     @property
     def support(self) -> float:
         return max(self.by_elbow, self.by_valleys)
+
+    @property
+    def fading(self) -> bool:
+        """Whether the valleys are well above chance, even if they are not enough."""
+        return self.deep >= NEARLY * DEEP_Z
+
+    @property
+    def close(self) -> bool:
+        return self.fading or self.by_elbow >= NEARLY or self.support >= 1
 
 
 def find_levels(trial: Trial, evidence: Evidence) -> list[Level]:
@@ -55,11 +67,12 @@ def find_levels(trial: Trial, evidence: Evidence) -> list[Level]:
     levels = []
     for groups in range(2, min(most, max(ks, default=1)) + 1):
         scores = {k: at.deep[groups] for k, at in found.items() if groups in at.deep}
-        deep = sorted([0.0, 0.0, *scores.values()])[-2]
-        shown_at = next((k for k, z in scores.items() if z >= min(deep, DEEP_Z)), groups)
+        ranked = [*sorted(scores.values(), reverse=True), 0.0, 0.0, 0.0]
+        deep, steady = ranked[1], ranked[max(2, len(scores) // 2)]
+        shown_at = next((k for k, z in scores.items() if z >= min(deep, STEADY_Z)), groups)
         own = found.get(groups, Separation(0.0, 0.0, {}))
         sharp = sharpness.get(groups, 0.0)
-        levels.append(Level(groups, sharp, own.dip, own.pooled, deep, shown_at))
+        levels.append(Level(groups, sharp, own.dip, own.pooled, deep, steady, shown_at))
     return levels
 
 

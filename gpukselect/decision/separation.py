@@ -9,7 +9,8 @@ from .borders import BINS, borders
 from .evidence import Evidence
 from .valley import deep_valley, dips, profile
 
-NEARNESS = np.exp(-np.arange(BINS) / 1.5)  # how much each bin crowds the border
+# Rows at a border crowd it most. All count a little, so that a stray row does not pick the partner.
+NEARNESS = np.exp(-np.arange(BINS)) + 0.03
 
 
 @dataclass(frozen=True)
