@@ -112,14 +112,15 @@ def test_values_that_are_not_finite_show(engine, bad):
 @pytest.mark.parametrize("start", [0, 2**33])
 def test_draw(engine, start):
     X, weights, space, centers = problem((2500, 3), np.float64, ks=(4,))
-    squared = cdist(naive.working(X, space), centers.values, "sqeuclidean").min(axis=1)
-    importances = weights * (0.5 + squared)
+    squared = cdist(naive.working(X, space), centers.values, "sqeuclidean")
+    importances = weights * (0.5 + squared.min(axis=1))
     priorities = priority(np.arange(start, start + len(X), dtype="u8"), np.uint64(7), importances)
     drawn = np.flatnonzero(priorities > 30)
     found = engine.draw(Block(X, weights, None, start), space, Lottery(7, 30.0, 0.5, centers))
     assert 50 < len(drawn) < 1000
-    assert_array_equal(found[0], drawn)
-    assert_allclose(found[1:], [importances[drawn], priorities[drawn]])
+    assert_array_equal(found.positions, drawn)
+    assert_allclose([found.importances, found.priorities], [importances[drawn], priorities[drawn]])
+    assert_allclose(found.masses, np.bincount(squared.argmin(axis=1), weights))
 
 
 @FLOATS

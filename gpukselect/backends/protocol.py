@@ -104,6 +104,22 @@ class Lottery:
 
 
 @dataclass(frozen=True)
+class Drawn:
+    """The rows of a block whose priority is above the floor, on the host."""
+
+    positions: Array
+    importances: Array
+    priorities: Array
+    masses: Array  # the weight of all the block's rows that are nearest to each of the centres
+
+    @classmethod
+    def join(cls, parts: Iterable["Drawn"]) -> "Drawn":
+        *rows, masses = zip(*(vars(part).values() for part in parts), strict=True)
+        positions, importances, priorities = map(np.concatenate, rows)
+        return cls(positions, importances, priorities, np.sum(masses, axis=0))
+
+
+@dataclass(frozen=True)
 class Runs:
     """Rows sorted so that those with the same label in every labeling are adjacent."""
 
@@ -116,7 +132,10 @@ class Runs:
 
 class Backend(Protocol):
     name: str
-    xp: Any  # the array module, NumPy or CuPy
+
+    @property
+    def xp(self) -> Any:
+        """The array module, NumPy or CuPy."""
 
     @property
     def scratch(self) -> int:
@@ -141,8 +160,8 @@ class Backend(Protocol):
     def moments(self, block: Block, space: Space) -> Moments:
         """Moments of the working rows. A NaN or an infinity shows in them."""
 
-    def draw(self, block: Block, space: Space, lottery: Lottery) -> tuple[Array, Array, Array]:
-        """Positions, importances and priorities of the rows above the floor, on the host."""
+    def draw(self, block: Block, space: Space, lottery: Lottery) -> Drawn:
+        """A row's importance is its weight × (the base + its squared distance to a centre)."""
 
     def label(self, block: Block, space: Space, centers: Centers) -> Array | None:
         """Each row's nearest centre, (labelings, rows), or None if some row is not finite."""

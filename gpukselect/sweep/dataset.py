@@ -13,6 +13,7 @@ from .seeding import seed_rows
 from .survey import Survey, survey
 
 PILOT_ROWS = 1024
+ROUGH_CENTERS = 40  # at least
 LEAST_SUPPORT = 4  # pilot rows about a rough centre
 MEDIAN_ROWS = 63
 
@@ -33,7 +34,7 @@ class Dataset:
         """Check and measure the rows. `viewed` then sets the metric and the scaling."""
         given = Space.identity(parts.shape[1], parts.dtype)
         measured = survey(parts, given, names)
-        floor = measured.moments.weight / PILOT_ROWS if measured.rows > PILOT_ROWS else 0.0
+        floor = _steady(measured.moments.weight) / PILOT_ROWS if measured.rows > PILOT_ROWS else 0.0
         pilot = draw(parts, given, Lottery(_seed(rng), floor), 2 * PILOT_ROWS).on_host()
         return cls(parts, names, measured, pilot, given, measured.moments.variance)
 
@@ -62,11 +63,11 @@ class Dataset:
     def sample(self, size: int, k: int, rng: np.random.Generator) -> Sample:
         """About `size` rows, or all of them if there are no more, for fitting up to `k` centres.
 
-        Half of a row's chance is its squared distance to k rough centres, so any group that
+        Half of a row's chance is its squared distance to some rough centres, so any group that
         matters to the inertia is drawn, however small, even between larger ones.
         """
         centers, base = self._rough_centers(k, rng)
-        share = 2 * self.survey.moments.weight / size if self.survey.rows > size else 0.0
+        share = 2 * _steady(self.survey.moments.weight) / size if self.survey.rows > size else 0.0
         seed = _seed(rng)
         sample = draw(self.parts, self.space, Lottery(seed, share * base, base, centers), 2 * size)
         if sample.threshold > 2 * share * base:
@@ -78,10 +79,10 @@ class Dataset:
         return sample
 
     def _rough_centers(self, k: int, rng: np.random.Generator) -> tuple[Centers, float]:
-        """Up to k pilot rows from sizeable groups, and the mean squared distance to expect."""
+        """Pilot rows from the sizeable groups, and the mean squared distance to expect."""
         backend, weights = self.parts.backend, self.pilot.weights
         rows = to_host(backend.prepare(self.pilot.rows, self.space))
-        chosen, cost = seed_rows(rows, weights, min(k, len(rows) // 8 + 1), rng)
+        chosen, cost = seed_rows(rows, weights, min(max(k, ROUGH_CENTERS), len(rows) // 8 + 1), rng)
         plain = Space.identity(rows.shape[1], rows.dtype)
         tally, _ = backend.tally(Block(rows, weights), plain, Centers.stack([rows[chosen]]))
         # A centre on a rare group would hide the very rows that a draw by weight is likely to miss.
@@ -93,8 +94,14 @@ class Dataset:
 
 def _spreads(moments: Moments) -> Array:
     """Standard deviations; a column that is constant but for rounding keeps its units."""
-    spreads = np.sqrt(moments.variance)
+    spreads = _steady(np.sqrt(moments.variance))
     return np.where(spreads > 4 * np.spacing(np.abs(moments.mean)), spreads, 1.0)
+
+
+def _steady(sums: Array) -> Array:
+    """Drop the last bits, which vary with the chunking and would send the search another way."""
+    fractions, exponents = np.frexp(sums)
+    return np.ldexp(np.round(fractions * 2**38), exponents - 38)
 
 
 def _seed(rng: np.random.Generator) -> int:

@@ -7,6 +7,21 @@ from ..data.block import Array, to_host
 
 ROWS = 4096
 ITERATIONS = 3
+DIRECTIONS = (16, 64)  # the least and the most to search in
+
+
+def search_basis(backend: Backend, rows: Array, k: int, rng: np.random.Generator) -> Array | None:
+    """The directions in which to search for up to k centres, or None for all the columns."""
+    least, most = int(np.clip(k, *DIRECTIONS)), DIRECTIONS[1]  # k centres span fewer than k
+    if min(rows.shape) <= max(2 * least, most):
+        return None
+    basis = leading_directions(backend, rows, most, rng)
+    some = to_host(rows[:: -(-len(rows) // 512)])
+    variances = (some @ basis.astype(rows.dtype)).var(axis=0, dtype=np.float64)
+    order = np.argsort(-variances)
+    # More groups than centres spread over more directions, which all bear on what to merge.
+    strong = np.count_nonzero(variances > variances[order[3]] / 4)
+    return basis[:, order[: max(least, strong)]]
 
 
 def leading_directions(

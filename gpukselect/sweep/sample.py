@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..backends.protocol import Backend, Lottery
+from ..backends.protocol import Backend, Centers, Lottery
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.protocol import Partitions
@@ -18,7 +18,7 @@ class Sample:
     rows: Array  # in working coordinates, on the back end's device; the rest is on the host
     positions: Array  # in the whole data
     user_weights: Array
-    importances: Array
+    importances: Array  # threshold / importance is how many rows one stands for, if above 1
     priorities: Array
     threshold: float  # the priority that a row had to beat; 0 if every row is here
 
@@ -60,27 +60,49 @@ class Sample:
 def draw(parts: Partitions, space: Space, lottery: Lottery, most: int) -> Sample:
     """The rows whose priority is above the lottery's floor, or the `most` highest of them."""
     task = partial(_draw_block, space, lottery, most, parts.resident)
-    sample = parts.reduce(task, partial(_merge, most))
-    return replace(sample, rows=parts.backend.xp.asarray(sample.rows))
+    sample, masses = parts.reduce(task, partial(_merge, most))
+    sample = replace(sample, rows=parts.backend.xp.asarray(sample.rows))
+    if lottery.centers is None or sample.complete:
+        return sample
+    return _calibrated(parts.backend, sample, lottery.centers, masses)
+
+
+def _calibrated(backend: Backend, sample: Sample, centers: Centers, masses: Array) -> Sample:
+    """Give the rows about each centre their true weight in all, which the draw counted.
+
+    Which groups are best merged turns on their sizes, and chance alone misjudges those by a few
+    per cent.
+    """
+    plain = Space.identity(sample.rows.shape[1], sample.rows.dtype)
+    strata = to_host(backend.label(Block(sample.rows), plain, centers))[0]
+    by_chance, weights = sample.inflation > 1, sample.weights
+    certain = np.bincount(strata, weights * ~by_chance, len(masses))
+    estimated = np.bincount(strata, weights * by_chance, len(masses))
+    excess = np.divide(
+        estimated, masses - certain, out=np.ones(len(masses)), where=masses > certain
+    )
+    # In float32, the order in which the masses were added no longer shows.
+    factors = np.where(by_chance, excess.astype(np.float32)[strata], 1)
+    return replace(sample, importances=sample.importances * factors)
 
 
 def _draw_block(
     space: Space, lottery: Lottery, most: int, resident: bool, backend: Backend, block: Block
-) -> Sample:
-    positions, importances, priorities = backend.draw(block, space, lottery)
-    order = np.argsort(-priorities)
-    threshold = float(priorities[order[most]]) if len(order) > most else lottery.floor
+) -> tuple[Sample, Array]:
+    drawn = backend.draw(block, space, lottery)
+    order = np.argsort(-drawn.priorities)
+    threshold = float(drawn.priorities[order[most]]) if len(order) > most else lottery.floor
     order = order[:most]
-    positions = positions[order]
+    positions = drawn.positions[order]
     weights = np.ones(len(order)) if block.weights is None else to_host(block.weights[positions])
     rows = backend.prepare(block.values[positions], space)
-    sample = Sample(
-        rows, block.start + positions, weights, importances[order], priorities[order], threshold
-    )
-    return sample if resident else sample.on_host()
+    ranks = drawn.importances[order], drawn.priorities[order]
+    sample = Sample(rows, block.start + positions, weights, *ranks, threshold)
+    return sample if resident else sample.on_host(), drawn.masses
 
 
-def _merge(most: int, first: Sample, second: Sample) -> Sample:
+def _merge(most: int, *pair: tuple[Sample, Array]) -> tuple[Sample, Array]:
+    (first, first_masses), (second, second_masses) = pair
     fields = "rows", "positions", "user_weights", "importances", "priorities"
     rows, positions, weights, importances, priorities = (
         np.concatenate([getattr(first, field), getattr(second, field)]) for field in fields
@@ -88,4 +110,4 @@ def _merge(most: int, first: Sample, second: Sample) -> Sample:
     threshold = max(first.threshold, second.threshold)
     order = np.argsort(-priorities, kind="stable")[: (priorities > threshold).sum()]
     joined = Sample(rows, positions, weights, importances, priorities, threshold)
-    return joined._take(order, threshold).head(most)
+    return joined._take(order, threshold).head(most), first_masses + second_masses

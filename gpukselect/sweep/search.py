@@ -13,6 +13,7 @@ from .seeding import seed, trials
 
 STEPS = 40
 REPAIRS = 12
+EXTRA_RUNS = (4, 8)  # for each restart, one more run that seeds k up to each of these
 WORTH_REPAIRING = 1e-3  # a solution that improves by less than this share is not explored again
 BATCH_VALUES = 2**22  # centre coordinates in one batch of problems
 
@@ -34,9 +35,11 @@ def search(
 ) -> dict[int, Array]:
     """The best centres found for each k. The points must be distinct, and at least max(ks)."""
     columns = np.ascontiguousarray(points.T)
-    draws = [trials(max(ks), rng) for _ in range(n_init)]
+    # Many groups fall into a few clusters in many ways, and small problems are cheap: try more.
+    tops = [max(ks)] * n_init + [min(max(ks), top) for top in EXTRA_RUNS] * n_init
+    draws = [trials(top, rng) for top in tops]
     runs = [chosen for chosen, _ in backend.each(lambda u: seed(columns, weights, u), draws)]
-    starts = [points[run[:k]] for k in ks for run in runs[: n_init if k > 1 else 1]]
+    starts = [points[run[:k]] for k in ks for run in runs[: None if k > 1 else 1] if len(run) >= k]
 
     best: dict[int, _Solution] = {}
     for _ in track(range(1 + REPAIRS), 1 + REPAIRS):

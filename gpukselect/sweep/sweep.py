@@ -11,7 +11,7 @@ from ..partitions.local import Local
 from .dataset import Dataset
 from .fit import Fit
 from .lloyd import CONVERGED, Patience, lloyd, settle
-from .projection import leading_directions
+from .projection import search_basis
 from .sample import Sample
 from .search import search
 from .summary import summarise
@@ -73,10 +73,8 @@ def _patience(rows: int) -> Patience:
 def _search(
     backend: Backend, block: Block, ks: list[int], n_init: int, rng: np.random.Generator
 ) -> dict[int, Array]:
-    rows, basis = block.values, None
-    directions = int(np.clip(ks[-1], 16, 64))  # k centres span fewer than k directions
-    if min(rows.shape) > 2 * directions:
-        basis = leading_directions(backend, rows, directions, rng)
+    rows, basis = block.values, search_basis(backend, block.values, ks[-1], rng)
+    if basis is not None:
         rows = backend.product(rows, backend.xp.asarray(basis, rows.dtype))
     points, weights = summarise(backend, Block(rows, block.weights), max(768, 12 * ks[-1]))
     ks = [k for k in ks if k <= len(points)]

@@ -12,7 +12,7 @@ from ...data.block import Array, Block, on_device, to_host
 from ...data.space import Space
 from ...progress import track
 from ..formulas import priority
-from ..protocol import Centers, Distance, Lottery, Moments, Runs, Tally
+from ..protocol import Centers, Distance, Drawn, Lottery, Moments, Runs, Tally
 from ..threads import Threads
 from . import descent, launch, pairs, rows
 from .nearest import Stack
@@ -124,16 +124,23 @@ class CupyBackend(Threads):
         return reduce(add, parts)
 
     @_shrinking
-    def draw(self, block: Block, space: Space, lottery: Lottery) -> tuple[Array, Array, Array]:
-        frame = Frame(space)
-        stack = lottery.centers and Stack(lottery.centers, space.dtype)
+    def draw(self, block: Block, space: Space, lottery: Lottery) -> Drawn:
+        frame, centers = Frame(space), lottery.centers
+        size = self._tile_rows(block, space, centers)
+        if centers:
+            stack, sums = Stack(centers, space.dtype), Sums(centers, size, self.scratch, False)
         found = []
-        for span, tile in block.tiles(self._tile_rows(block, space, lottery.centers)):
+        for span, tile in block.tiles(size):
+            weights = None if tile.weights is None else cupy.asarray(tile.weights)
             importances = cupy.full(len(tile), lottery.base)
-            if stack:
-                importances += stack.nearest(*frame.prepare(upload(tile.values, self)))[1][0]
-            if tile.weights is not None:
-                weights = cupy.asarray(tile.weights)
+            if centers:
+                working, lengths = frame.prepare(upload(tile.values, self))
+                labels, _ = stack.nearest(working, lengths)
+                # Measured directly, so that the draw does not depend on how the rows are cut.
+                squared = stack.measure(working, lengths, labels)
+                sums.add(working, weights, labels, squared)
+                importances += squared[0]
+            if weights is not None:
                 importances = cupy.where(weights > 0, importances, 0) * weights
             positions = cupy.arange(tile.start, tile.start + len(tile), dtype=np.uint64)
             priorities = priority(positions, np.uint64(lottery.seed), importances)
@@ -142,7 +149,8 @@ class CupyBackend(Threads):
         positions, importances, priorities = (
             to_host(cupy.concatenate(arrays)) for arrays in zip(*found, strict=True)
         )
-        return positions, importances, priorities
+        masses = sums.tally().totals[:, 0] if centers else np.zeros(0)
+        return Drawn(positions, importances, priorities, masses)
 
     @_shrinking
     def label(self, block: Block, space: Space, centers: Centers) -> Array | None:

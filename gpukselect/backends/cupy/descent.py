@@ -67,16 +67,16 @@ def _descend(
             break
 
         for cell in range(thread, (last - first) * width, threads):
-            label, j = cell // width, cell % width
+            label, column = cell // width, cell % width
             if changed[first + label] == step:
                 mass, moment = np.float64(0), np.float64(0)
                 for i in range(count):
                     if labels[at, i] == label:
                         mass += weights[i]
-                        moment += weights[i] * points[i, j]
+                        moment += weights[i] * points[i, column]
                 if mass > 0:
-                    centers[first + label, j] = moment / mass
-                    rounded[first + label, j] = moment / mass
+                    centers[first + label, column] = moment / mass
+                    rounded[first + label, column] = moment / mass
         jit.syncthreads()
 
     for i in range(thread, count, threads):

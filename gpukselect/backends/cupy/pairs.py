@@ -103,8 +103,8 @@ def _fused(dtype: np.dtype, width: int, distance: Distance) -> Any:
                     s1 += weight * finish(d1)
                     s2 += weight * finish(d2)
                     s3 += weight * finish(d3)
-            row, q = piece - firsts[0], np.int32(jit.blockIdx.x) * SPAN + thread
-            out[row, q], out[row, q + t1], out[row, q + t2], out[row, q + t3] = s0, s1, s2, s3
+            row, p = piece - firsts[0], np.int32(jit.blockIdx.x) * SPAN + thread
+            out[row, p], out[row, p + t1], out[row, p + t2], out[row, p + t3] = s0, s1, s2, s3
 
     return kernel
 

@@ -54,14 +54,15 @@ def _accumulate(
     one, total = np.float64(1), strip + TOTALS - np.int32(jit.gridDim.y)
     j, step = strip * WARP + (lane & (lanes - 1)), WARP // lanes
     if total >= 0:
-        for i in range(first + lane, last, WARP):
-            weight = weights[i] if weighted else one
+        for row in range(first + lane, last, WARP):
+            weight = weights[row] if weighted else one
             if weight > 0:
-                value = squared[at, i] if total == 2 else cupy.sqrt(squared[at, i])
-                _add(sums, lane, size, labels[at, i] - base, weight * value if total else weight)
+                value = squared[at, row] if total == 2 else cupy.sqrt(squared[at, row])
+                _add(sums, lane, size, labels[at, row] - base, weight * value if total else weight)
     elif j < columns:
         # Four rows are fetched before any is added, to hide the wait for memory.
-        label, x, i = labels[at].begin(), flat.begin() + j, first + lane // lanes
+        label, x = labels[at].begin(), flat.begin() + j
+        i = first + lane // lanes
         while i + 3 * step < last:
             p, q, r = i + step, i + 2 * step, i + 3 * step
             c0, c1, c2, c3 = label[i], label[p], label[q], label[r]
@@ -74,13 +75,13 @@ def _accumulate(
             _add(sums, lane, size, c2 - base, x2)
             _add(sums, lane, size, c3 - base, x3)
             i += 4 * step
-        for p in range(i, last, step):
+        for row in range(i, last, step):
             _add(
                 sums,
                 lane,
                 size,
-                label[p] - base,
-                x[p * columns] * (weights[p] if weighted else one),
+                label[row] - base,
+                x[row * columns] * (weights[row] if weighted else one),
             )
 
     for c in range(size):
@@ -90,8 +91,9 @@ def _accumulate(
 class Sums:
     """The running sums of one pass, kept on the device until it ends."""
 
-    def __init__(self, centers: Centers, rows: int, scratch: int) -> None:
-        count, self.columns = centers.values.shape
+    def __init__(self, centers: Centers, rows: int, scratch: int, columns: bool = True) -> None:
+        """Without `columns`, only the totals are summed."""
+        count, self.columns = len(centers.values), centers.values.shape[1] * columns
         self.lanes = lanes_for(self.columns)
         self.shared = min(WINDOW, centers.widest) * WARP * 8
         # labeling, its first cluster here, their number, the first one's place in the stack
@@ -103,7 +105,7 @@ class Sums:
         self.windows = cupy.asarray(np.array(windows, np.int32))
         strips = blocks(self.columns, WARP) + TOTALS
         shares = min(
-            blocks(WARPS, len(windows) * (strips - TOTALS)),
+            blocks(WARPS, len(windows) * max(1, strips - TOTALS)),
             blocks(rows, LEAST_ROWS),
             blocks(scratch // 4, count * strips * WARP * 8),
         )
@@ -119,7 +121,7 @@ class Sums:
     def tally(self) -> Tally:
         out = self.out.sum(axis=0)
         sums, totals = out[:, : -TOTALS * WARP], out[:, -TOTALS * WARP :]
-        if self.lanes < WARP:
+        if 0 < self.columns < WARP:
             sums = sums.reshape(len(out), -1, self.lanes).sum(axis=1)
         totals = totals.reshape(len(out), TOTALS, WARP).sum(axis=2)
         return Tally(to_host(totals), to_host(sums[:, : self.columns]))

@@ -10,7 +10,7 @@ import numpy as np
 from ...data.block import Array, Block, on_device, to_host
 from ...data.space import Space
 from ..formulas import cancellation, tie_margin
-from ..protocol import Centers, Distance, Lottery, Moments, Runs, Tally
+from ..protocol import Centers, Distance, Drawn, Lottery, Moments, Runs, Tally
 from ..threads import Threads
 from . import descent, pairs, passes
 
@@ -63,28 +63,25 @@ class NumpyBackend(Threads):
 
         return reduce(add, self.each(task, _tasks(block)))
 
-    def draw(self, block: Block, space: Space, lottery: Lottery) -> tuple[Array, Array, Array]:
+    def draw(self, block: Block, space: Space, lottery: Lottery) -> Drawn:
         frame = _frame(space)
         stack = lottery.centers and _stack(lottery.centers, space.dtype)
 
-        def task(item: tuple[slice, Block]) -> tuple[Array, Array, Array]:
+        def task(item: tuple[slice, Block]) -> Drawn:
             span, tile = item
-            importances = np.zeros(len(tile))
+            importances, masses = np.zeros(len(tile)), np.zeros(len(stack[0]) if stack else 0)
+            weights = _weights(tile)
             if stack:
                 values = _readable(tile.values, space.dtype)
-                passes.nearest(
-                    values, frame, stack, np.empty((1, len(tile)), np.int32), importances
-                )
-            importances += lottery.base
-            if tile.weights is not None:
-                importances = np.where(tile.weights > 0, importances, 0) * tile.weights
+                passes.reach(values, weights, frame, stack, importances, masses)
             priorities = np.empty(len(tile))
-            passes.priorities(tile.start, lottery.seed, importances, priorities)
+            passes.priorities(
+                tile.start, lottery.seed, lottery.base, weights, importances, priorities
+            )
             drawn = np.flatnonzero(priorities > lottery.floor)
-            return drawn + span.start, importances[drawn], priorities[drawn]
+            return Drawn(drawn + span.start, importances[drawn], priorities[drawn], masses)
 
-        positions, importances, priorities = zip(*self.each(task, _tasks(block)), strict=True)
-        return np.concatenate(positions), np.concatenate(importances), np.concatenate(priorities)
+        return Drawn.join(self.each(task, _tasks(block)))
 
     def label(self, block: Block, space: Space, centers: Centers) -> Array | None:
         frame, stack = _frame(space), _stack(centers, space.dtype)
@@ -92,10 +89,10 @@ class NumpyBackend(Threads):
 
         def task(item: tuple[slice, Block]) -> bool:
             span, tile = item
-            labels, squared = np.empty((len(centers), len(tile)), np.int32), np.empty(len(tile))
-            passes.nearest(_readable(tile.values, space.dtype), frame, stack, labels, squared)
+            labels = np.empty((len(centers), len(tile)), np.int32)
+            finite = passes.label(_readable(tile.values, space.dtype), frame, stack, labels)
             out[:, span] = labels
-            return bool(np.isfinite(squared.max()))
+            return finite
 
         return out if all(self.each(task, _tasks(block))) else None
 

@@ -130,16 +130,35 @@ def _buffers(values: Array, stack: Any) -> Any:
 
 
 @kernel
-def nearest(values: Array, frame: Any, stack: Any, out: Array, distances: Array) -> None:
-    """Write every labeling's labels, and the squared distances under the first."""
+def label(values: Array, frame: Any, stack: Any, out: Array) -> bool:
+    """Write every labeling's labels, and return whether every row is finite."""
     rows, lengths, scores, labels, squared = _buffers(values, stack)
+    finite = True
     for first in range(0, len(values), TILE):
         tile = values[first : first + TILE]
         prepare(tile, frame, rows, lengths)
         _nearest(rows, lengths, stack, scores, labels, squared)
         _store(labels, len(tile), out, first)
         for i in range(len(tile)):
-            distances[first + i] = squared[0, i]
+            finite &= lengths[i] < np.inf
+    return finite
+
+
+@kernel
+def reach(values: Array, weights: Array, frame: Any, stack: Any, out: Array, masses: Array) -> None:
+    """Write each row's squared distance to its centre, and add its weight to that centre's mass.
+
+    The distances are direct, since the product's rounding depends on a row's place in its tile,
+    and a draw must not depend on how the rows are cut.
+    """
+    rows, lengths, scores, labels, squared = _buffers(values, stack)
+    for first in range(0, len(values), TILE):
+        tile = values[first : first + TILE]
+        prepare(tile, frame, rows, lengths)
+        _nearest(rows, lengths, stack, scores, labels, squared)
+        for i in range(len(tile)):
+            out[first + i] = squared[0, i] and _direct(rows, i, stack[0], labels[0, i])
+            masses[labels[0, i]] += weights[first + i]
 
 
 @inner
@@ -151,8 +170,12 @@ def _store(labels: Array, count: int, out: Array, first: int) -> None:
 
 
 @kernel
-def priorities(start: int, seed: int, importances: Array, out: Array) -> None:
+def priorities(
+    start: int, seed: int, base: float, weights: Array, importances: Array, out: Array
+) -> None:
+    """`importances` comes holding the squared distances."""
     for i in range(len(out)):
+        importances[i] = weights[i] * (base + importances[i]) if weights[i] > 0 else 0
         out[i] = _priority(np.uint64(start + i), np.uint64(seed), importances[i])
 
 
