@@ -55,6 +55,6 @@ def counting():
         yield traffic
 
 
-def moved_between_workers(client):
-    """Bytes that the workers have sent to each other so far, by Dask's own count."""
+def rows_moved(client):
+    """Bytes sent between workers so far. Dask sizes blocks in full, and a result as a few bytes."""
     return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())

@@ -78,8 +78,7 @@ def select(
         "silhouette_sample": parse_sample(silhouette_sample),
         "n_init": n_init,
         "random_state": random_state,
-        # A scheduler's workers may have a back end that this machine lacks.
-        "backend": cluster.backend(backend.value if scheduler else check_backend(backend.value)),
+        "backend": cluster.backend(backend.value),
         "n_jobs": n_jobs,
         "progress": progress.argument,
     }

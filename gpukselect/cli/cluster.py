@@ -1,11 +1,14 @@
 """`--scheduler`, `--workers` and `--gpus`: where the passes over the rows run."""
 
+import logging
 import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from typer import BadParameter
+
+from .values import check_backend
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Cluster:
             from ..partitions.dask import clusters
         except ImportError as error:
             raise RuntimeError(f"A cluster needs gpukselect's `dask` extra ({error}).") from None
+        # After Ctrl-C, it would print a traceback for each result that the client was awaiting.
+        logging.getLogger("asyncio").setLevel(logging.CRITICAL)
         if self.scheduler is not None:
             return clusters.connect(self.scheduler)
         if self.workers is not None:
@@ -42,5 +47,7 @@ class Cluster:
         return clusters.gpu_workers(self._devices or None)
 
     def backend(self, name: str) -> str:
-        """Workers that were started for their GPUs use them."""
-        return "cupy" if self.gpus and name == "auto" else name
+        """Checked here only if this process has the workers' devices."""
+        if self.gpus is not None:
+            return "cupy" if name == "auto" else name
+        return name if self.scheduler else check_backend(name)

@@ -16,6 +16,7 @@ from benchmarks.datasets import groups
 from benchmarks.traffic import counting
 from gpukselect import KSelect, select_k
 from gpukselect.partitions.dask import engine
+from gpukselect.partitions.opening import open_rows
 
 from ..examples import LINE, TRI
 
@@ -53,7 +54,8 @@ def test_uneven_chunks_on_two_workers(client):
     assert_allclose(result.table.loc[3, SCORES], [592.305389, 0.818388, 0.247263, 2607.554], 2e-6)
     assert result.table.inertia[1] == pytest.approx(10992.766093)
     assert result.labels.chunks == X.chunks[:1]
-    assert_array_equal(client.compute(result.labels).result(), select_k(TRI, KS).labels_for(3))
+    expected = select_k(TRI, KS, criteria=CRITERIA).labels
+    assert_array_equal(client.compute(result.labels).result(), expected)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,15 @@ def test_small_data_gives_the_table_of_memory(client, X):
     assert_array_equal(np.asarray(result.labels_for(4)), expected.labels_for(4))
 
 
-@pytest.mark.parametrize("options", [{"metric": "cosine"}, {"scale": True}, {"k": None}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"metric": "cosine"},
+        {"scale": True},
+        {"k": None, "scale": "auto"},
+        {"criteria": ["bic", "gap", "stability"]},
+    ],
+)
 def test_options(client, options):
     options = {"k": KS, **options}
     result = select_k(da.from_array(TRI, 80), client=client, **options)
@@ -94,7 +104,7 @@ def test_large_data_sorted_by_cluster(any_client, large, chunks):
     X, expected = large
     result = select_k(da.from_array(X, chunks, name=False), range(2, 10), client=any_client)
     assert result.best_k == expected.best_k == 6
-    assert_allclose(result.table.inertia, expected.table.inertia, 0.005)
+    assert_allclose(result.table.inertia, expected.table.inertia, 1e-6)  # The sample is the same.
 
 
 def test_rounds_do_not_grow_with_rows_and_results_stay_small(in_process):
@@ -135,6 +145,13 @@ def test_rows_are_computed_once_if_they_fit_and_else_on_each_pass(monkeypatch, r
     X = da.from_array(TRI, (150, -1)).map_blocks(lambda x: calls.append(0) or x, meta=TRI[:0])
     assert_allclose(scores(X), scores(TRI), 1e-9)
     assert len(calls) == 2 if room else len(calls) > 6
+
+
+def test_rows_too_large_for_the_workers_are_not_kept(in_process, monkeypatch):
+    monkeypatch.setattr(engine, "KEPT_SHARE", 0)
+    with open_rows(da.from_array(TRI, (100, -1)), centers=1, client=in_process) as opened:
+        assert opened.parts.reduce(lambda _, block: [block.start]) == [0, 100, 200]
+        assert not opened.parts.placement.blocks
 
 
 @pytest.mark.parametrize("kind", ["array", "series", "memory", "rows in memory"])

@@ -1,5 +1,8 @@
 """Lost workers, errors and Ctrl-C, and what each leaves on the caller's cluster."""
 
+import os
+import subprocess
+import sys
 import time
 
 import dask.array as da
@@ -34,50 +37,49 @@ def tasks(client):
     return client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.tasks))
 
 
-def pids(client):
-    return {worker.pid for worker in client.cluster.workers.values()}
-
-
-def kill_a_holder(client):
-    """Kill a worker process that holds blocks. Its nanny starts another."""
-    holder = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
-    (nanny,) = (n for n in client.cluster.workers.values() if n.worker_address == holder)
-    psutil.Process(nanny.pid).kill()
-    return holder
+@pytest.fixture
+def victim(client):
+    """A third worker process, which nothing restarts."""
+    flags = "--no-nanny --no-dashboard --nthreads 1 --host 127.0.0.1"
+    flags += " --dashboard-address 127.0.0.1:0"
+    line = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
+    with subprocess.Popen([*line, *flags.split()], stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: len(client.nthreads()) == 3)
+            yield process
+        finally:
+            process.kill()
+    wait_for(lambda: len(client.nthreads()) == 2)
 
 
 @pytest.mark.parametrize(
     ("kind", "moment"), [("memory", "during"), ("memory", "between"), ("lazy", "during")]
 )
-def test_a_killed_worker_changes_nothing(client, monkeypatch, kind, moment):
+def test_a_killed_worker_changes_nothing(client, victim, monkeypatch, kind, moment):
     rows = groups([15_000] * 3, [[0, 0], [10, 0], [5, 9]])
-    X = rows if kind == "memory" else da.from_array(rows, (5000, -1))
+    X = rows if kind == "memory" else da.from_array(rows, (2500, -1))
     options = {"client": client, "sample_weight": None if kind == "lazy" else 1 + rows[:, 0] ** 2}
-    wait_for(lambda: len(client.nthreads()) == 2)
     expected = select_k(X, KS, **options)
+    reduce, pid = Spread.reduce, victim.pid
 
-    reduce, submit, killed, passes = Spread.reduce, ClusterEngine._submit, [], []
+    def fatal(self, task, *merge):
+        def dying(backend, block):
+            if os.getpid() == pid:
+                psutil.Process().kill()
+            return task(backend, block)
 
-    def counted(self, task, *merge):
-        passes.append(task.func.__name__)
-        if moment == "between" and "_tally" in passes and not killed:
-            killed.append(kill_a_holder(client))
-            wait_for(lambda: killed[0] not in client.nthreads())
-        return reduce(self, task, *merge)
+        if task.func.__name__ != "_tally":
+            return reduce(self, task, *merge)
+        if moment == "between":
+            victim.kill()
+            wait_for(lambda: len(client.nthreads()) == 2)
+        return reduce(self, dying, *merge)
 
-    def submitted(self, graph, keys):
-        if "_tally" not in passes or killed:
-            return submit(self, graph, keys)
-        killed.append(kill_a_holder(client))  # The scheduler learns of it as the round starts.
-        return submit(self, graph, keys)
-
-    monkeypatch.setattr(Spread, "reduce", counted)
-    monkeypatch.setattr(ClusterEngine, "_submit", submitted)
+    monkeypatch.setattr(Spread, "reduce", fatal)
     result = select_k(X, KS, **options)
-    assert killed
+    assert victim.wait(10) != 0
     assert_frame_equal(result.table, expected.table, check_exact=True)
     assert_array_equal(result.centers, expected.centers)
-    wait_for(lambda: len(client.nthreads()) == 2 and killed[0] not in client.nthreads())
 
 
 @pytest.mark.parametrize("ending", ["result", "bad row", "interrupt"])
@@ -125,6 +127,6 @@ def test_workers_with_no_gpu_refuse_cupy(client):
 
 
 def test_our_clusters_listen_on_loopback_alone(client):
-    processes = [psutil.Process(pid) for pid in pids(client)] + [psutil.Process()]
+    processes = [psutil.Process(pid) for pid in [os.getpid(), *client.run(os.getpid).values()]]
     sockets = [s for process in processes for s in process.net_connections()]
     assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

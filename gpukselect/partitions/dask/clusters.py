@@ -1,6 +1,8 @@
 """Clients for the command line: of a running scheduler, or of a cluster started on loopback."""
 
 import logging
+import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -35,7 +37,7 @@ def local_workers(count: int, n_jobs: int | None = None, **options: Any) -> Iter
     """Processes that share this machine's cores, or have `n_jobs` threads each."""
     threads = n_jobs or max(1, thread_count(None) // count)
     options = {"n_workers": count, "threads_per_worker": threads, **LOOPBACK, **options}
-    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+    with LocalCluster(**options) as cluster, _client_of(cluster) as client:
         yield client
 
 
@@ -44,13 +46,27 @@ def gpu_workers(devices: list[int] | None) -> Iterator[Client]:
     """One process for each device, or for each visible one."""
     if not gpu_present():
         raise RuntimeError("--gpus needs a GPU, and none is visible. Check that `nvidia-smi` runs.")
+    if devices:  # This process searches the sample on a GPU too, and must keep to the same ones.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, devices))
     try:
         from dask_cuda import LocalCUDACluster
 
-        cluster = LocalCUDACluster(CUDA_VISIBLE_DEVICES=devices, **LOOPBACK)
+        cluster = LocalCUDACluster(**LOOPBACK)
     except ImportError as error:
         raise RuntimeError(f"--gpus needs gpukselect's `dask-cuda` extra ({error}).") from None
     except Exception as error:  # NVML's errors derive from nothing more particular.
         raise RuntimeError(f"Cannot start workers on the GPUs: {error}") from error
-    with cluster, Client(cluster, set_as_default=False) as client:
+    with cluster, _client_of(cluster) as client:
         yield client
+
+
+@contextmanager
+def _client_of(cluster: LocalCluster) -> Iterator[Client]:
+    with Client(cluster, set_as_default=False) as client:
+        if cluster.processes:  # Ctrl-C reaches the workers too, but it is for us to close them.
+            client.run(_ignore_interrupts)
+        yield client
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
