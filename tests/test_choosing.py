@@ -250,3 +250,18 @@ def test_the_answer_does_not_drift():
         *(select_k(groups(centers, size), silhouette_sample=100) for size in (800, 40_000)),
     ]
     assert [result.best_k for result in results] == [5] * len(results)
+
+
+def test_stray_rows_of_heavy_tails_are_not_groups():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        noise = rng.normal(size=(1200, 64)) * np.sqrt(6 / rng.chisquare(8, (1200, 1)))
+        assert (
+            select_k(np.repeat(8 * np.eye(6, 64), 200, axis=0) + noise, k=range(1, 12)).best_k == 6
+        )
+
+
+def test_every_back_end_decides_alike(backend):
+    X = np.r_[TRI[::2], [(400, 400)]] * [1, 5]
+    result = select_k(X, k=range(1, 6), backend=backend, scale="auto", n_init=2)
+    assert (result.best_k, result.outlier_clusters) == (4, [3])

@@ -92,3 +92,8 @@ def test_a_criterion_with_no_value_has_no_pick():
 def test_unknown_criteria_are_refused(criteria):
     with pytest.raises(ValueError, match="criteria"):
         select_k(TRI, criteria=criteria)
+
+
+def test_resampled_criteria_run_on_every_back_end(backend):
+    result = select_k(TRI[::3], k=[2, 3], criteria=["gap", "stability"], backend=backend)
+    assert result.picks == {"gap": 3, "stability": 3}

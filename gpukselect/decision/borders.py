@@ -5,14 +5,16 @@ import numpy as np
 from ..compiled import kernel
 from ..data.block import Array
 from .evidence import Evidence
+from .outliers import scant
 
 BINS = 16  # on each side of a border; a cluster's centre is halfway along its side
 NEIGHBOURS = 24
 SHRINKAGE = 0.2
+STRAY_ROWS = 8  # a lone row looks like a sharp peak
 
 
 def borders(evidence: Evidence, centers: Array) -> tuple[Array, Array]:
-    """Histograms of shape (k, k, 2, BINS), and which clusters have any rows.
+    """Histograms of shape (k, k, 2, BINS), and which clusters are more than a few stray rows.
 
     Entry [i, j] bins cluster i's rows by their distance from its border with j, summing their
     weights and their squared weights.
@@ -36,13 +38,17 @@ def borders(evidence: Evidence, centers: Array) -> tuple[Array, Array]:
     residuals = rows - centers[labels]
     others = np.maximum(1 - weights / sizes[labels], 1e-3)
     distances[np.arange(len(rows)), labels] += np.vecdot(residuals, residuals) * (others**-2 - 1)
-    distances[:, sizes == 0] = np.inf
+    alive = ~scant(np.bincount(labels, minlength=k), STRAY_ROWS)
+    distances[:, ~alive] = np.inf
 
     apart = _distances(centers, centers) + np.vecdot(centers, centers)[:, None]
     near = np.ascontiguousarray(np.argsort(apart, axis=1)[:, : NEIGHBOURS + 1])
+    paired = np.zeros((k, k), bool)
+    np.put_along_axis(paired, near[:, 1:], True, axis=1)
+    paired |= paired.T
     histograms = np.zeros((k, k, 2, BINS))
-    _bin_rows(distances, distances.argmin(axis=1), weights, apart, near, histograms)
-    return histograms, sizes > 0
+    _bin_rows(distances, distances.argmin(axis=1), weights, apart, paired, near, histograms)
+    return histograms, alive
 
 
 def _distances(rows: Array, centers: Array) -> Array:
@@ -65,19 +71,25 @@ def _whitening(residuals: Array, weights: Array, k: int) -> Array:
 
 @kernel
 def _bin_rows(
-    distances: Array, labels: Array, weights: Array, apart: Array, near: Array, out: Array
+    distances: Array,
+    labels: Array,
+    weights: Array,
+    apart: Array,
+    paired: Array,
+    near: Array,
+    out: Array,
 ) -> None:
     """A row counts toward j only if, moved straight to that border, it meets no third cluster.
 
     Those rows fill a prism, so flat data gives a flat histogram. Two whole cells narrow toward
-    their border, and would show a valley in any data.
+    their border, and would show a valley in any data. `apart` holds the centres' squared
+    distances, `paired` says which are neighbours, and `near` lists each one's nearest.
     """
     for row in range(len(labels)):
         i = labels[row]
-        for a in range(near.shape[1]):
-            j = near[i, a]
+        for j in range(len(apart)):
             lead = distances[row, j] - distances[row, i]
-            if j == i or not lead < 2 * apart[i, j]:
+            if j == i or not paired[i, j] or not lead < 2 * apart[i, j]:
                 continue
             way = lead / (2 * apart[i, j])
             facing = True

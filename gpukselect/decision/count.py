@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from ..criteria.elbow import LOOK_AHEAD
 from ..criteria.trial import Trial
 from .evidence import gather
-from .levels import ELBOW, NEARLY, Level, find_levels
+from .levels import ELBOW, MOST_TESTED, NEARLY, RULED_OUT, Level, find_levels
 from .outliers import without_outliers
 
 Confidence: TypeAlias = Literal["high", "medium", "low"]
@@ -16,7 +16,6 @@ FEW_POINTS = 8  # distinct rows, too few to test
 ENOUGH_ROWS = 100  # to be sure that there are no groups
 FIRM = 1.5
 CLEAR_ELBOW = 2.0
-OVERLAP = 8.0  # pooled z-score times sharpness
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,21 @@ def count_groups(trial: Trial) -> Count:
         return Count(ties.distinct, "medium", f"The rows sit on just {ties.distinct} points.")
 
     levels = find_levels(trial, evidence)
+    if levels and levels[-1].groups > MOST_TESTED:
+        reason = (
+            f"Inertia has a sharp elbow at k = {levels[-1].groups}. "
+            f"Valleys are not tested beyond k = {MOST_TESTED}."
+        )
+        return Count(levels[-1].groups, "low", reason)
     supported = [level for level in levels if level.support >= 1]
     if not supported:
         return _overlapping(levels) or _no_groups(levels, len(evidence))
 
-    finest = supported[-1]
+    finest, top = supported[-1], max(trial.fits)
     sharpest = max(supported, key=lambda level: level.sharpness)
     beyond = levels[finest.groups - 1 :]
-    endless = finest.groups > max(trial.fits) - LOOK_AHEAD and finest.sharpness < CLEAR_ELBOW
-    fading = any(level.fading for level in beyond)
+    endless = finest.groups > NEARLY * top + LOOK_AHEAD and finest.sharpness < CLEAR_ELBOW
+    fading = any(level.fading and level.deep > finest.deep / 2 for level in beyond)
     if endless or (fading and finest.sharpness < CLEAR_ELBOW):
         # With valleys at every scale, as in text, the finest count is just where rows run out.
         chosen = sharpest if sharpest.sharpness >= ELBOW else finest
@@ -57,19 +62,18 @@ def count_groups(trial: Trial) -> Count:
         return replace(count, at_least=finest.groups * endless)
 
     rival = any(level.close or _faint_elbow(level, finest) for level in beyond)
-    firm = finest.support >= FIRM and finest.sharpness >= ELBOW
-    confidence: Confidence = "high" if firm and not rival else "medium"
-    if rival and not firm:
-        confidence = "low"
+    firm = finest.support >= FIRM
+    confidence: Confidence = "low" if rival and not firm else "medium"
+    if firm and not rival and finest.sharpness >= CLEAR_ELBOW:
+        confidence = "high"
     shown_at = finest.shown_at if finest.dip <= 0 and finest.shown_at > finest.groups else 0
     return Count(finest.groups, confidence, _reason(finest), _others(levels, finest), shown_at)
 
 
 def _overlapping(levels: Sequence[Level]) -> Count | None:
     """Where no level stands on its weakest border, one may stand on all its borders together."""
-    dipping = [level for level in levels if level.dip > 0]
-    best = max(dipping, key=lambda level: level.pooled * level.sharpness, default=None)
-    if best is None or best.pooled * best.sharpness < OVERLAP:
+    best = max(levels, key=lambda level: level.by_all_borders, default=None)
+    if best is None or best.by_all_borders < 1:
         return None
     reason = (
         f"The rows thin out a little between the {best.groups} clusters, "
@@ -80,15 +84,17 @@ def _overlapping(levels: Sequence[Level]) -> Count | None:
 
 def _no_groups(levels: Sequence[Level], rows: int) -> Count:
     reason = "No clusters: at no k do the rows thin out between all the neighbouring clusters."
-    near = sorted((at for at in levels if at.close), key=lambda at: -at.support)
+    near = [level for level in levels if level.close or level.by_all_borders >= NEARLY]
+    near.sort(key=lambda level: -level.sharpness)
     if rows < ENOUGH_ROWS:
         return Count(1, "low", f"{reason} With so few rows, only wide gaps would show.", near)
     return Count(1, "medium" if near else "high", reason, near)
 
 
 def _faint_elbow(level: Level, chosen: Level) -> bool:
-    """An elbow nearly as sharp as the chosen one, which its borders do not rule out."""
-    return level.sharpness >= max(CLEAR_ELBOW, NEARLY * chosen.sharpness) and level.dip > -1
+    """A nearby elbow, nearly as sharp as the chosen one, that its borders do not firmly rule out."""
+    sharp = level.sharpness >= NEARLY * max(CLEAR_ELBOW, chosen.sharpness)
+    return sharp and level.groups <= 2 * chosen.groups and level.dip > 2 * RULED_OUT
 
 
 def _others(levels: Sequence[Level], chosen: Level) -> list[Level]:

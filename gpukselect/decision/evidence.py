@@ -40,10 +40,7 @@ def gather(trial: Trial) -> Evidence:
     ties = Ties.find(rows, trial.weights, rng)
     origin = np.average(rows, axis=0, weights=trial.weights.astype(rows.dtype))
     rows = rows[ties.rows] - origin
-    basis = None
-    if rows.shape[1] > DIRECTIONS:
-        count = min(DIRECTIONS, len(rows))
-        basis = leading_directions(trial.backend, trial.backend.xp.asarray(rows), count, rng)
+    basis = few_directions(trial, rows)
 
     def reduced(values: Array) -> Array:
         return np.asarray(values if basis is None else values @ basis.astype(rows.dtype), float)
@@ -52,3 +49,11 @@ def gather(trial: Trial) -> Evidence:
     if ties.steps.any():
         spread = reduced(rows + ties.steps * (rng.random(rows.shape, rows.dtype) - 0.5))
     return Evidence(plain, spread, ties.weights / ties.weights.mean(), origin, basis, ties)
+
+
+def few_directions(trial: Trial, rows: Array) -> Array | None:
+    """A host basis for the rows' leading directions, or None if there are few columns anyway."""
+    if rows.shape[1] <= DIRECTIONS:
+        return None
+    backend, count = trial.backend, min(DIRECTIONS, len(rows))
+    return leading_directions(backend, backend.xp.asarray(rows), count, trial.rng)

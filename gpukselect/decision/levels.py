@@ -16,6 +16,8 @@ LEAST_ROWS = 3  # to a group, on average
 ELBOW = 1.25  # the least sharpness that counts as one
 SHARPEST = 4.0  # more than this earns no more credit
 DIP_TIMES_SHARPNESS = 4.5
+POOLED_TIMES_SHARPNESS = 7.0
+RULED_OUT = -1.0  # a dip's z-score: the border is denser than the centres
 DEEP_Z = 4.0
 STEADY_Z = 2.75
 NEARLY = 0.75  # of enough
@@ -41,6 +43,12 @@ class Level:
     def by_valleys(self) -> float:
         """1 is enough."""
         return max(self.deep / DEEP_Z, self.steady / STEADY_Z)
+
+    @property
+    def by_all_borders(self) -> float:
+        """1 is enough, but only where no level has support: one wide gap would carry the rest."""
+        credit = min(self.sharpness, SHARPEST) if self.dip > RULED_OUT else 0
+        return self.pooled * credit / POOLED_TIMES_SHARPNESS
 
     @property
     def support(self) -> float:
@@ -73,7 +81,9 @@ def find_levels(trial: Trial, evidence: Evidence) -> list[Level]:
         own = found.get(groups, Separation(0.0, 0.0, {}))
         sharp = sharpness.get(groups, 0.0)
         levels.append(Level(groups, sharp, own.dip, own.pooled, deep, steady, shown_at))
-    return levels
+    untested = (k for k in sharpness if MOST_TESTED < k <= len(evidence) // LEAST_ROWS)
+    elbows = (k for k in untested if sharpness[k] >= SHARPEST and k + LOOK_AHEAD in trial.fits)
+    return levels + [Level(k, sharpness[k], 0.0, 0.0, 0.0, 0.0, k) for k in elbows]
 
 
 def _sharpness(trial: Trial, evidence: Evidence) -> dict[int, float]:

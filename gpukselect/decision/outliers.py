@@ -12,11 +12,15 @@ VERY_FAR = 10
 ROUNDS = 3
 
 
+def scant(sizes: Array, least: float) -> Array:
+    """Which sizes are under `least`, and under a tenth of that of the typical row's cluster."""
+    return sizes < min(least, sizes @ sizes / sizes.sum() / 10)
+
+
 def outlying(fit: Fit, row_weight: float, far: float = FAR) -> Array:
-    """Which clusters have few rows, under a tenth of the typical row's cluster, and are far."""
+    """Which clusters have few rows, far from the rest."""
     sizes = fit.weights
-    typical = sizes @ sizes / sizes.sum()
-    few = (sizes > 0) & (sizes < min(FEW_ROWS * row_weight, typical / 10))
+    few = (sizes > 0) & scant(sizes, FEW_ROWS * row_weight)
     ordinary = np.flatnonzero((sizes > 0) & ~few)
     for at in np.flatnonzero(few):
         steps = fit.centers[ordinary] - fit.centers[at]

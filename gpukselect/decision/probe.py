@@ -7,14 +7,18 @@ import numpy as np
 
 from ..criteria.elbow import LOOK_AHEAD, around
 from ..criteria.trial import Trial
+from ..data.block import Array, Block
 from ..sweep.lloyd import Patience
+from .evidence import few_directions
 from .levels import ALWAYS_TRIED, LEAST_ROWS
+from .verdict import MOST_ALTERNATIVES
 
 LIMIT = 300
 PLANNED_FOR = 100  # the k for which the sample is sized
 GROWTH = 1.4
-BEND = 1.4  # the slope before a knee, over that after it
-ZOOM = 7
+BEND = 1.4  # the slope of log inertia on log k before a knee, over that after it
+ZOOM = 4
+MARGIN = 2
 ROWS = 20 * LIMIT
 ROUGH = Patience(1e-2, 2)
 LEAST_SHOWN = 10
@@ -28,26 +32,24 @@ def probed(trial: Trial) -> Trial:
     top = min(LIMIT * GROWTH, len(trial) // LEAST_ROWS)
     if max(trial.fits) < ALWAYS_TRIED or top < ALWAYS_TRIED * GROWTH:
         return trial
-    scout = replace(trial.thinned(ROWS), n_init=1)
+    scout = _scout(trial)
     first = ALWAYS_TRIED / GROWTH
     steps = round(np.log(top / first) / np.log(GROWTH))
     ks = np.geomspace(first, top, steps + 1).round().astype(int).tolist()
     scout = scout.fitted(ks, ROUGH)
-    bends = _bends(scout.inertias, ks)
+    slopes = np.maximum(-np.diff(_logs(scout.inertias, ks)) / np.diff(np.log(ks)), 1e-3)
+    bends = dict(zip(ks[1:-1], slopes[:-1] / slopes[1:], strict=True))
     knees = [k for k, bend in bends.items() if bend >= BEND]
     if not knees:
-        return trial
+        # A curve that is still steepening may have its knee beyond the limit. Valleys will tell.
+        steepening = top > LIMIT and slopes[-1] > BEND**2 * slopes[-4]
+        return _also(trial, [LIMIT - 1, LIMIT]) if steepening else trial
     # A knee between two probes bends the curve at both.
     knee = max((k for k in knees if k * GROWTH * 1.1 > knees[-1]), key=bends.__getitem__)
-    while True:
-        low, high = ks[ks.index(knee) - 1], ks[ks.index(knee) + 1]
-        if high - low <= ZOOM:
-            return trial.fitted(k for k in around(range(low, high + 1)) if k > ALWAYS_TRIED)
-        ks = np.linspace(low, high, ZOOM).round().astype(int).tolist()
-        ks = sorted({*ks, 2 * low - ks[1], 2 * high - ks[-2]})
-        scout = scout.fitted([k for k in ks if k not in scout.fits], ROUGH)
-        bends = _bends(scout.inertias, ks)
-        knee = max(bends, key=bends.__getitem__)
+    low, high = ks[ks.index(knee) - 1], ks[ks.index(knee) + 1]
+    knee = _corner(scout, low, high)
+    window = around(range(knee - MARGIN, knee + MARGIN + 1))
+    return _also(trial, [k for k in window if k > ALWAYS_TRIED])
 
 
 def found_range(wanted: Iterable[int]) -> list[int]:
@@ -55,12 +57,38 @@ def found_range(wanted: Iterable[int]) -> list[int]:
     best, *others = wanted
     small = max(LEAST_SHOWN, best + LOOK_AHEAD if best <= ALWAYS_TRIED else 0)
     near = range(max(1, best - LOOK_AHEAD), best + LOOK_AHEAD + 1)
-    return sorted({*range(1, small + 1), *near, *others})
+    return sorted({*range(1, small + 1), *near, *others[:MOST_ALTERNATIVES]})
 
 
-def _bends(inertias: Mapping[int, float], ks: list[int]) -> dict[int, float]:
-    """At each inner k, the slope of log inertia on log k before it, over the slope after."""
+def _corner(scout: Trial, low: int, high: int) -> int:
+    """The k whose inertia lies furthest below the chord, found by narrowing in on it."""
+    corner, step = low, high - low
+    while step > 1:
+        first, last = max(low, corner - step), min(high, corner + step)
+        step = -(-step // ZOOM)
+        scout = scout.fitted(set(range(first, last, step)) - set(scout.fits), ROUGH)
+        ks = np.array([k for k in range(low, high + 1) if k in scout.fits or k in (low, high)])
+        curve = _logs(scout.inertias, ks.tolist())
+        chord = np.interp(np.log(ks), np.log([low, high]), curve[[0, -1]])
+        corner = int(ks[(chord - curve).argmax()])
+    return corner
+
+
+def _also(trial: Trial, ks: list[int]) -> Trial:
+    """At large k, repair from the neighbours does more than restarts, at far less cost."""
+    return replace(replace(trial, n_init=1).fitted(ks), n_init=trial.n_init)
+
+
+def _scout(trial: Trial) -> Trial:
+    """A copy of the sample on which rough fits at large k are cheap."""
+    trial = trial.thinned(ROWS)
+    rows, backend = trial.block.values, trial.backend
+    if (basis := few_directions(trial, rows)) is not None:
+        rows = backend.product(rows, backend.xp.asarray(basis, rows.dtype))
+    return replace(trial, block=Block(rows, trial.weights), spherical=False, n_init=1)
+
+
+def _logs(inertias: Mapping[int, float], ks: list[int]) -> Array:
+    """A k with no fit is beyond the distinct rows, where no inertia is left."""
     floor = 1e-12 * max(inertias.values(), default=0) or 1.0
-    curve = np.log([inertias.get(k, 0) + floor for k in ks])
-    slopes = np.maximum(-np.diff(curve) / np.diff(np.log(ks)), 1e-3)
-    return dict(zip(ks[1:-1], (slopes[:-1] / slopes[1:]).tolist(), strict=True))
+    return np.log([inertias.get(k, 0) + floor for k in ks])
