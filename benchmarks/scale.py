@@ -3,6 +3,7 @@
     python -m benchmarks.scale [--rows 100000000] [--only memory speed traffic] [--folder DIR]
 
 `--rows` is the size on disk, at 64 bytes a row. The other parts use a fifth of it.
+dask-ml, if installed, fits each k of `--peer-ks`, and that is the slowest part.
 """
 
 import argparse
@@ -188,7 +189,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=100_000_000)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--peer-ks", nargs="*", type=int, choices=KS, default=[4, 12], metavar="K")
+    parser.add_argument("--peer-ks", nargs="*", type=int, choices=KS, default=[4], metavar="K")
     parser.add_argument("--folder", help="for the temporary files; it must be on a disk")
     options = parser.parse_args()
     fifth = options.rows // 5
