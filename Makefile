@@ -21,6 +21,7 @@ lint: $(VENV)/.with-test $(VENV)/.with-emulation
 
 bench: $(VENV)/.with-bench
 	$(UNPINNED) $(BIN)/python -m benchmarks.cpu
+	$(UNPINNED) $(BIN)/python -m benchmarks.features
 
 test-gpu: $(VENV)/.with-test $(VENV)/.with-cuda$(CUDA)
 	$(BIN)/pytest --gpu -n 4 -m gpu

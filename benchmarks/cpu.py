@@ -32,11 +32,11 @@ select_k = partial(gpukselect.select_k, backend="numpy", progress=False)
 sweep = partial(select_k, k=KS, criteria=["elbow"])
 
 
-def faiss_loop(X):
+def faiss_loop(X, ks=KS, weights=None, spherical=False):
     found = []
-    for k in KS:
-        model = faiss.Kmeans(X.shape[1], k, seed=0)
-        model.train(X)
+    for k in ks:
+        model = faiss.Kmeans(X.shape[1], k, seed=0, spherical=spherical)
+        model.train(X, weights)
         model.index.search(X, 1)
         found.append(model.centroids)
     return found
