@@ -45,6 +45,10 @@ def race(name, ours, **peers):
     }
 
 
+def converted_loop(X):
+    faiss_loop(np.ascontiguousarray(X, np.float32))
+
+
 def fit():
     def rows():
         X = uneven(1_000_000, 16)
@@ -65,8 +69,7 @@ def fit():
             "DataFrame": pd.DataFrame(X).astype({0: float}),
             "no clusters": groups(1_000_000, 16, neat=True, count=1),
         }.items():
-            convert = partial(np.ascontiguousarray, given, np.float32)
-            yield f"1M x 16, {name}", given, {}, lambda convert=convert: faiss_loop(convert())
+            yield f"1M x 16, {name}", given, {}, partial(converted_loop, given)
         weights = np.random.default_rng(0).random(len(X), np.float32)
         yield (
             "1M x 16, weights",
@@ -134,13 +137,16 @@ def predict():
 
 
 def views():
+    def draw(plot):
+        plot().savefig(BytesIO())
+
     matplotlib.use("agg")
     table = []
     for rows in 1000, 5_000_000:
         result = select_k(uneven(rows, 10), KS)
         row = {"rows": rows}
         for name in "plot", "plot_silhouette", "plot_clusters", "plot_tree":
-            row[name] = timed(lambda plot=getattr(result, name): plot().savefig(BytesIO()))[0]
+            row[name] = timed(partial(draw, getattr(result, name)))[0]
         with tempfile.TemporaryDirectory() as folder:
             table.append(row | {"report": timed(partial(result.report, Path(folder, "a.html")))[0]})
     show("Seconds to draw and save", table)
@@ -153,7 +159,8 @@ read = pandas.read_parquet if sys.argv[1].endswith("parquet") else pandas.read_c
 X = preprocessing.scale(read(sys.argv[1]).select_dtypes("number"))
 for k in range(2, 11):
     labels = cluster.KMeans(k, random_state=0).fit_predict(X)
-    print(k, metrics.silhouette_score(X, labels, sample_size=10_000), metrics.davies_bouldin_score(X, labels))
+    print(k, metrics.silhouette_score(X, labels, sample_size=10_000))
+    print(k, metrics.davies_bouldin_score(X, labels))
 """
 
 
