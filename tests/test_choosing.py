@@ -265,3 +265,10 @@ def test_every_back_end_decides_alike(backend):
     X = np.r_[TRI[::2], [(400, 400)]] * [1, 5]
     result = select_k(X, k=range(1, 6), backend=backend, scale="auto", n_init=2)
     assert (result.best_k, result.outlier_clusters) == (4, [3])
+
+
+def test_rings_stay_whole():
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, 3000)
+    X = groups(np.multiply(TRIANGLE, 6), 1000) + 15 * np.c_[np.cos(angles), np.sin(angles)]
+    assert select_k(X, silhouette_sample=100).best_k == 3

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from ..criteria.elbow import LOOK_AHEAD
 from ..criteria.trial import Trial
 from .evidence import gather
-from .levels import ELBOW, MOST_TESTED, NEARLY, RULED_OUT, Level, find_levels
+from .levels import ELBOW, MOST_TESTED, NEARLY, RULED_OUT, SHARPEST, Level, find_levels
 from .outliers import without_outliers
 
 Confidence: TypeAlias = Literal["high", "medium", "low"]
@@ -45,7 +45,7 @@ def count_groups(trial: Trial) -> Count:
             f"Valleys are not tested beyond k = {MOST_TESTED}."
         )
         return Count(levels[-1].groups, "low", reason)
-    supported = [level for level in levels if level.support >= 1]
+    supported = _standing(levels)
     if not supported:
         return _overlapping(levels) or _no_groups(levels, len(evidence))
 
@@ -70,6 +70,20 @@ def count_groups(trial: Trial) -> Count:
     return Count(finest.groups, confidence, _reason(finest), _others(levels, finest), shown_at)
 
 
+def _standing(levels: Sequence[Level]) -> list[Level]:
+    """Those with enough support.
+
+    Cutting a ring in two also makes a dip, so past a far sharper elbow a dip needs firm support.
+    """
+    standing: list[Level] = []
+    for level in levels:
+        sharpest = max((coarser.sharpness for coarser in standing), default=0)
+        outshone = sharpest >= SHARPEST and level.sharpness < min(SHARPEST, sharpest / 2)
+        if level.support >= (FIRM if outshone and level.dip > 0 else 1):
+            standing.append(level)
+    return standing
+
+
 def _overlapping(levels: Sequence[Level]) -> Count | None:
     """Where no level stands on its weakest border, one may stand on all its borders together."""
     best = max(levels, key=lambda level: level.by_all_borders, default=None)
@@ -92,7 +106,7 @@ def _no_groups(levels: Sequence[Level], rows: int) -> Count:
 
 
 def _faint_elbow(level: Level, chosen: Level) -> bool:
-    """A nearby elbow, nearly as sharp as the chosen one, that its borders do not firmly rule out."""
+    """A nearby elbow, almost as sharp as the chosen one, that its borders do not rule out."""
     sharp = level.sharpness >= NEARLY * max(CLEAR_ELBOW, chosen.sharpness)
     return sharp and level.groups <= 2 * chosen.groups and level.dip > 2 * RULED_OUT
 

@@ -16,11 +16,19 @@ RESTARTS = 3
 
 def better_scaled(data: Dataset, spherical: bool, rng: np.random.Generator) -> bool:
     """Yes if the columns look like different units, unless more groups stand apart as given."""
-    spreads = np.sqrt(data.survey.moments.variance)[np.ptp(data.pilot.rows, axis=0) > 0]
-    if len(spreads) < 2 or spreads.max() < SEVERALFOLD * spreads.min():
+    if not _mixed_units(data):
         return False
     given, scaled = (data.viewed(scale=scale, spherical=spherical) for scale in (False, True))
     return _clear_clusters(scaled, rng) >= _clear_clusters(given, rng)
+
+
+def _mixed_units(data: Dataset) -> bool:
+    """Spreads are severalfold apart, and not just within one shared range, as with pixels."""
+    ranges = np.ptp(data.pilot.rows, axis=0)
+    spreads, ranges = np.sqrt(data.survey.moments.variance)[ranges > 0], ranges[ranges > 0]
+    if len(spreads) < 2 or np.mean(ranges == ranges.max()) > 0.5:
+        return False
+    return bool(spreads.max() >= SEVERALFOLD * spreads.min())
 
 
 def _clear_clusters(data: Dataset, rng: np.random.Generator) -> int:

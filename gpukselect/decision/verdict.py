@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..criteria.elbow import elbow
 from ..criteria.trial import Trial
-from .count import Confidence, Count
+from .count import CLEAR_ELBOW, Confidence, Count
 from .outliers import centers_for
 
 MOST_ALTERNATIVES = 4
@@ -42,7 +42,11 @@ def from_count(count: Count, trial: Trial, ks: Sequence[int]) -> Verdict:
         )
     if target not in ks:
         confidence = "low"
-        best = others[0] if others else min(ks, key=lambda k: (abs(k - target), -k))
+        plain = {
+            centers_for(at.groups, trial) for at in count.others if at.sharpness >= CLEAR_ELBOW
+        }
+        nearest = min(ks, key=lambda k: (abs(k - target), -k))
+        best = next((k for k in others if k in plain or count.groups == 1), nearest)
         if count.groups == 1 and best > target:
             reason += f" Of the splits asked for, k = {best} is the most useful."
             notes.append(f"The data shows no clusters, so k = {best} gives segments, not groups.")
