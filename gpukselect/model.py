@@ -58,7 +58,11 @@ class Model:
 
             with labels.device:
                 return cupy.asarray(numbers)[labels]
-        return numbers[labels]
+        out = np.empty(len(labels), np.int32)
+        for first in range(0, len(out), 2**14):  # NumPy widens the indices; these stay in cache.
+            span = slice(first, first + 2**14)
+            numbers.take(labels[span], out=out[span], mode="clip")
+        return out
 
     def predict(self, X: Any, k: int, client: Any = None, **options: Any) -> Any:
         """Each row's cluster. The options here and below are those of `open_rows`."""

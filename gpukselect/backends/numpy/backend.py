@@ -14,7 +14,7 @@ from ..protocol import Centers, Distance, Drawn, Lottery, Moments, Runs, Tally
 from ..threads import Threads
 from . import descent, pairs, passes
 
-TASK_VALUES = 2**21  # per task: bounds the copy made of rows in another type or layout
+TASK_VALUES = 2**22  # per task: bounds the copy made of rows in another type or layout
 TASK_ROWS = (2048, 32768)  # the least that repays a thread, and the most that balances well
 QUERIES = 256  # per task of `distance_sums`
 

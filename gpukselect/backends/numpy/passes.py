@@ -13,7 +13,7 @@ from ...data.block import Array
 from .. import formulas
 from ..formulas import SAME_POINT
 
-TILE = 256  # rows
+TILE = 512  # rows, or half as many if they are wide
 PANEL = 256  # centres per product, so that the scores stay in cache
 
 _priority = inner(formulas.priority)
@@ -60,14 +60,24 @@ def _direct(rows: Array, i: int, centers: Array, c: int) -> float:
 
 
 @inner
-def _rank(scores: Array, bias: float, c: int, best: Array, second: Array, label: Array) -> None:
+def _enter(best: float, second: float, label: int, score: float, c: int) -> Any:
+    wins = score < best
+    loser = best if wins else score
+    return score if wins else best, loser if loser < second else second, c if wins else label
+
+
+@inner
+def _rank(scores: Array, biases: Array, c: int, best: Array, second: Array, label: Array) -> None:
+    """Enter up to four centres, the first of them numbered c, with one store for each row."""
+    last, never = len(scores) - 1, scores.dtype.type(np.inf)
+    s0, s1, s2, s3 = scores[0], scores[min(1, last)], scores[min(2, last)], scores[last]
+    b0, b1 = biases[0], biases[1] if last >= 1 else never
+    b2, b3 = biases[2] if last >= 2 else never, biases[3] if last >= 3 else never
     for i in range(len(best)):
-        score, leader = scores[i] + bias, best[i]
-        wins = score < leader
-        loser = leader if wins else score
-        second[i] = loser if loser < second[i] else second[i]
-        best[i] = score if wins else leader
-        label[i] = c if wins else label[i]
+        x, y, at = _enter(best[i], second[i], label[i], s0[i] + b0, np.int32(c))
+        x, y, at = _enter(x, y, at, s1[i] + b1, np.int32(c + 1))
+        x, y, at = _enter(x, y, at, s2[i] + b2, np.int32(c + 2))
+        best[i], second[i], label[i] = _enter(x, y, at, s3[i] + b3, np.int32(c + 3))
 
 
 @inner
@@ -108,18 +118,23 @@ def _nearest(
         best, label = squared[at], labels[at]
         for i in range(len(rows)):
             best[i], second[i], label[i] = np.inf, np.inf, 0
-        for c in range(offsets[at], offsets[at + 1]):
-            if c % PANEL == 0:
+        c = offsets[at]
+        while c < offsets[at + 1]:
+            line = c % PANEL
+            if line == 0:
                 panel = doubled[c : c + PANEL]
                 np.dot(panel, rows.T, scores[: len(panel)])
-            _rank(scores[c % PANEL], biases[c], np.int32(c - offsets[at]), best, second, label)
+            count = min(4, offsets[at + 1] - c, PANEL - line)
+            _rank(scores[line : line + count], biases[c:], c - offsets[at], best, second, label)
+            c += count
         _settle(rows, lengths, stack, at, best, second, label)
 
 
 @inner
 def _buffers(values: Array, stack: Any) -> Any:
     """Working rows, their lengths, scores, labels and squared distances for one tile."""
-    size, labelings, dtype = min(TILE, len(values)), len(stack[3]) - 1, values.dtype
+    size = min(TILE if values.shape[1] <= 64 else TILE // 2, len(values))
+    labelings, dtype = len(stack[3]) - 1, values.dtype
     return (
         np.empty((size, values.shape[1]), dtype),
         np.empty(size, dtype),
@@ -134,8 +149,8 @@ def label(values: Array, frame: Any, stack: Any, out: Array) -> bool:
     """Write every labeling's labels, and return whether every row is finite."""
     rows, lengths, scores, labels, squared = _buffers(values, stack)
     finite = True
-    for first in range(0, len(values), TILE):
-        tile = values[first : first + TILE]
+    for first in range(0, len(values), len(rows)):
+        tile = values[first : first + len(rows)]
         prepare(tile, frame, rows, lengths)
         _nearest(rows, lengths, stack, scores, labels, squared)
         _store(labels, len(tile), out, first)
@@ -152,8 +167,8 @@ def reach(values: Array, weights: Array, frame: Any, stack: Any, out: Array, mas
     and a draw must not depend on how the rows are cut.
     """
     rows, lengths, scores, labels, squared = _buffers(values, stack)
-    for first in range(0, len(values), TILE):
-        tile = values[first : first + TILE]
+    for first in range(0, len(values), len(rows)):
+        tile = values[first : first + len(rows)]
         prepare(tile, frame, rows, lengths)
         _nearest(rows, lengths, stack, scores, labels, squared)
         for i in range(len(tile)):
@@ -208,7 +223,7 @@ def tally(
     centers, offsets = stack[0], stack[3]
     rows, lengths, scores, labels, squared = _buffers(values, stack)
     bits = 4
-    while bits < 12 and (values.shape[1] << bits) < 2**16 and (4 << bits) < len(values):
+    while bits < 12 and (values.shape[1] << bits) < 2**19 and (4 << bits) < len(values):
         bits += 1
     cells = np.zeros((1 << bits, values.shape[1]))
     owners = np.empty((1 << bits, len(labels)), np.int32)
@@ -216,8 +231,8 @@ def tally(
     hashes = np.empty(len(rows), np.uint64)
     distances = np.empty(len(rows), rows.dtype)
 
-    for first in range(0, len(values), TILE):
-        tile, weight = values[first : first + TILE], weights[first : first + TILE]
+    for first in range(0, len(values), len(rows)):
+        tile, weight = values[first : first + len(rows)], weights[first : first + len(rows)]
         prepare(tile, frame, rows, lengths)
         if given:
             for at in range(len(labels)):
