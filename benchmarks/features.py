@@ -12,9 +12,9 @@ from io import BytesIO
 from pathlib import Path
 
 import faiss
-import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib import pyplot
 from sklearn import cluster, metrics
 from sklearn.datasets import load_iris
 from sklearn.preprocessing import normalize
@@ -139,8 +139,9 @@ def predict():
 def views():
     def draw(plot):
         plot().savefig(BytesIO())
+        pyplot.close()
 
-    matplotlib.use("agg")
+    pyplot.switch_backend("agg")
     table = []
     for rows in 1000, 5_000_000:
         result = select_k(uneven(rows, 10), KS)

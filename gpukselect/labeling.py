@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .data.block import Array
+from .data.block import Array, to_host
 from .model import Model
 from .partitions.opening import Opened
 from .sweep.fit import Fit
@@ -24,6 +24,10 @@ class _Kept:
 def labeler(X: Any, opened: Opened, model: Model, fits: Mapping[int, Fit]) -> Callable[[int], Any]:
     """Labels kept from the last pass if the rows are in memory, otherwise computed on demand."""
     if opened.parts.resident:
-        return _Kept(model, {k: fit.labels for k, fit in fits.items()}, opened.wrap)
+        # The result for host data holds no GPU memory, and unpickles where there is no GPU.
+        kept = {
+            k: fit.labels if opened.from_device else to_host(fit.labels) for k, fit in fits.items()
+        }
+        return _Kept(model, kept, opened.wrap)
     # They may be computed where there is no GPU, though the fit had one.
     return partial(model.predict, X, backend="numpy" if opened.backend == "numpy" else "auto")

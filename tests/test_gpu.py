@@ -1,5 +1,6 @@
 """What is particular to the GPU back ends: where data lives, memory, and the choice of back end."""
 
+import pickle
 import sys
 from types import SimpleNamespace
 
@@ -54,6 +55,9 @@ def test_host_data_gets_host_labels(gpu):
     frame = pd.DataFrame(TRI, index=np.arange(300) * 2)
     result = select_k(frame, **QUICK, backend="cupy")
     assert result.labels.index.equals(frame.index)
+    pickled = pickle.dumps(result)
+    assert b"cupy." not in pickled
+    assert b"DeviceArray" not in pickled
     same_as_numpy(result)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.choose import choose_backend
-from ..data.block import Array, Block, to_host
+from ..data.block import Array, Block, on_device, to_host
 from ..data.labels import check_count
 from ..data.source import as_source, as_weights, is_lazy
 from .catalog import as_stored
@@ -27,6 +27,7 @@ class Opened:
     backend: str
     fallback: str  # why a GPU that is present was not used
     wrap: Callable[[Array], Any] = to_host  # for labels kept from resident rows
+    from_device: bool = False  # whether the caller's rows are on a GPU
 
 
 @contextmanager
@@ -71,4 +72,4 @@ def open_rows(
             parts = Local(engine, engine.hold(block))
         else:
             parts = Streamed(engine, stored, weights, labels)
-        yield Opened(parts, names, engine.name, fallback, wrap)
+        yield Opened(parts, names, engine.name, fallback, wrap, on_device(values))

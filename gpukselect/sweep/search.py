@@ -13,6 +13,7 @@ from .seeding import seed, trials
 
 STEPS = 40
 REPAIRS = 12
+SHARED_FROM = 32  # beyond this k, neighbours share the restarts
 EXTRA_RUNS = (4, 8)  # for each restart, one more run that seeds k up to each of these
 WORTH_REPAIRING = 1e-3  # a solution that improves by less than this share is not explored again
 BATCH_VALUES = 2**22  # centre coordinates in one batch of problems
@@ -39,7 +40,7 @@ def search(
     tops = [max(ks)] * n_init + [min(max(ks), top) for top in EXTRA_RUNS] * n_init
     draws = [trials(top, rng) for top in tops]
     runs = [chosen for chosen, _ in backend.each(lambda u: seed(columns, weights, u), draws)]
-    starts = [points[run[:k]] for k in ks for run in runs[: None if k > 1 else 1] if len(run) >= k]
+    starts = [points[run[:k]] for k in ks for run in _runs_for(k, k - 1 in ks, runs)]
 
     best: dict[int, _Solution] = {}
     for _ in track(range(1 + REPAIRS), 1 + REPAIRS):
@@ -65,6 +66,13 @@ def search(
         if not starts:
             break
     return {k: best[k].centers for k in ks if k in best}
+
+
+def _runs_for(k: int, follows: bool, runs: list[Array]) -> list[Array]:
+    """At large k repair does most of the work, so consecutive k take turns with the restarts."""
+    runs = [run for run in runs if len(run) >= k]
+    stride = min(len(runs), -(-k // SHARED_FROM)) if follows else 1
+    return runs[:1] if k == 1 or not runs else runs[k % stride :: stride]
 
 
 def _batches(starts: list[Array]) -> Iterator[Centers]:

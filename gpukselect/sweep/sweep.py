@@ -1,6 +1,7 @@
 """The sweep's two halves: fit every k on a sample, then finish on all rows."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from .sample import Sample
 from .search import search
 from .summary import summarise
 
+LEAST_SAMPLE = 10_000
 ON_A_SAMPLE = Patience(1e-4, 20, momentum=0.7)
 
 
 def sample_size(rows: int, k: int) -> int:
     """Centres fitted on m rows lose about k / m of the inertia, whatever the number of columns."""
-    return int(np.clip(rows // 16, max(10_000, 128 * k), max(65_536, 4096 * k)))
+    return int(np.clip(rows // 16, max(LEAST_SAMPLE, 128 * k), max(65_536, 4096 * k)))
 
 
 def fit_sample(
@@ -37,7 +39,10 @@ def fit_sample(
     """Fit working rows of positive weight at every k for which there are enough distinct ones."""
     block = backend.hold(block)
     space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
-    starts = _search(backend, block, sorted(set(ks)), n_init, rng)
+    ks = sorted(set(ks))
+    if len(block) > LEAST_SAMPLE:  # Gains far below a sample's own error, k / m, are not real.
+        patience = replace(patience, tolerance=max(patience.tolerance, ks[-1] / len(block) / 10))
+    starts = _search(backend, block, ks, n_init, rng)
     starts = {k: space.admit(centers) for k, centers in starts.items()}
     return settle(Local(backend, block), space, starts, patience, block)
 
