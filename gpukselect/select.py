@@ -110,10 +110,10 @@ def select_k(
         top = max(asked or [PLANNED_FOR])
         sample = data.sample(sample_size(data.survey.rows, top), max(tried), rng)
         trial = Trial.of(data, sample.block, n_init, rng).fitted(tried)
-        if not trial.fits:  # Every k asked for is beyond the distinct rows.
-            trial = trial.fitted(range(1, planned[0]))
         if asked is None:
             trial = probed(trial)
+        elif asked[0] not in trial.fits:
+            trial = _at_distinct_rows(trial.fitted(usual), asked[0])
 
         stage("Counting groups")
         count = None if deciders else count_groups(trial)
@@ -153,3 +153,10 @@ def select_k(
         labeler=labeler(X, opened, model, fits),
         preview=Preview(shown.rows.copy(), shown.weights, shown.inflation, data.survey.repeat),
     )
+
+
+def _at_distinct_rows(trial: Trial, k: int) -> Trial:
+    """Every k asked for exceeds the distinct rows. If those are few, they are the clusters."""
+    if min(trial.inertias.values()) > 0:
+        raise ValueError(f"X has fewer than {k} distinct rows, so k={k} cannot be fitted.")
+    return trial

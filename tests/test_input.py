@@ -116,6 +116,7 @@ def test_bad_data(X, error, message):
         ({"k": range(5, 2)}, ValueError, "empty"),
         ({"k": (2, 10)}, (TypeError, ValueError), r"range\(2, 10 \+ 1\)"),
         ({"k": range(1, 10**12)}, ValueError, "limit is 4,096"),
+        ({"k": 500}, ValueError, "fewer than 500 distinct rows"),
         ({"k": range(1, 4000)}, ValueError, "Take steps"),
         ({"metric": "l1"}, ValueError, "metric must be one of"),
         ({"backend": "tpu"}, ValueError, "backend must be one of"),

@@ -171,11 +171,12 @@ def test_whole_weights_are_repeated_rows(backend):
     assert_allclose(table.loc[3, COLUMNS], [10, 0.921584, 1 / 9, 2100], 1e-6)
 
 
-def test_a_row_of_no_weight_is_labelled_and_has_no_effect(backend):
-    X, weights = np.vstack([[[-500]], LINE]), [0] + [1] * 9
+@pytest.mark.parametrize("far", [-500, -3e38])
+def test_a_row_of_no_weight_is_labelled_and_has_no_effect(backend, far):
+    X, weights = np.vstack([[[far]], LINE]).astype(np.float32), [0] + [1] * 9
     result = fit(X, 3, criteria=SCORES, sample_weight=weights, backend=backend)
     assert_allclose(result.table.loc[3, COLUMNS], [6, 0.888174, 1 / 9, 700], 1e-6)
-    assert result.labels[0] == result.labels[1]
+    assert result.labels[0] == result.labels[1] or far < -1e30  # From there, all are as near.
 
 
 def test_weights_steer_the_sample():

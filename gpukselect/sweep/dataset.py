@@ -56,7 +56,8 @@ class Dataset:
         typical = np.abs((rows.astype(np.float64) - shift) / spreads).max()
         unit = 2.0 ** np.frexp(spread)[1]
         # float32 cannot square the near rows and the far ones in one unit, or hold this factor.
-        if 0 < typical < 1e-10 * spread or np.abs(np.log2(spreads * unit)).max() > 100:
+        far = 0 < typical < 1e-10 * spread or self.survey.ignored > 1e15 * unit * spreads.min()
+        if far or np.abs(np.log2(spreads * unit)).max() > 100:
             shift = shift.astype(np.float64)
         return replace(self, space=Space(shift, spreads, unit), variance=variance / unit**2)
 

@@ -17,11 +17,11 @@ class Survey:
     moments: Moments
     rows: int  # those of positive weight
     whole: bool  # whether every weight is a whole number
+    ignored: float  # where some rows have no weight, a bound on the length of any row
 
     def __add__(self, other: "Survey") -> "Survey":
-        return Survey(
-            self.moments + other.moments, self.rows + other.rows, self.whole and other.whole
-        )
+        whole, ignored = self.whole and other.whole, max(self.ignored, other.ignored)
+        return Survey(self.moments + other.moments, self.rows + other.rows, whole, ignored)
 
     @property
     def repeat(self) -> float:
@@ -51,4 +51,8 @@ def _survey_block(
     moments = backend.moments(block, space)
     if not np.isfinite(moments.squares.sum()):
         refuse_rows(block, space, names)
-    return Survey(moments, rows, whole)
+    ignored = 0.0
+    if rows < len(block):
+        unweighted = backend.moments(Block(block.values), space)
+        ignored = np.abs(unweighted.mean).sum() + np.sqrt(unweighted.squares.sum())
+    return Survey(moments, rows, whole, ignored)
