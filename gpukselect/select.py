@@ -108,7 +108,7 @@ def select_k(
         stage("Searching")
         tried = around(planned if deciders else [*planned, *usual])
         top = max(asked or [PLANNED_FOR])
-        sample = data.sample(sample_size(data.survey.rows, top), max(tried), rng)
+        sample = data.sample(sample_size(data, top), max(tried), rng)
         trial = Trial.of(data, sample.block, n_init, rng).fitted(tried)
         if asked is None:
             trial = probed(trial)

@@ -15,7 +15,7 @@ STEPS = 40
 REPAIRS = 12
 SHARED_FROM = 32  # beyond this k, neighbours share the restarts
 EXTRA_RUNS = (4, 8)  # for each restart, one more run that seeds k up to each of these
-WORTH_REPAIRING = 1e-3  # a solution that improves by less than this share is not explored again
+WORTH_REPAIRING = 5e-4  # a solution that improves by less than this share is not explored again
 BATCH_VALUES = 2**22  # centre coordinates in one batch of problems
 
 

@@ -17,13 +17,15 @@ from .sample import Sample
 from .search import search
 from .summary import summarise
 
+NARROW = 8  # columns, up to which local optima are many and close, and more rows are cheap
 LEAST_SAMPLE = 10_000
 ON_A_SAMPLE = Patience(1e-4, 20, momentum=0.7)
 
 
-def sample_size(rows: int, k: int) -> int:
+def sample_size(data: Dataset, k: int) -> int:
     """Centres fitted on m rows lose about k / m of the inertia, whatever the number of columns."""
-    return int(np.clip(rows // 16, max(LEAST_SAMPLE, 128 * k), max(65_536, 4096 * k)))
+    share = data.survey.rows // (8 if data.parts.shape[1] <= NARROW else 16)
+    return int(np.clip(share, max(LEAST_SAMPLE, 128 * k), max(65_536, 4096 * k)))
 
 
 def fit_sample(
@@ -81,7 +83,8 @@ def _search(
     rows, basis = block.values, search_basis(backend, block.values, ks[-1], rng)
     if basis is not None:
         rows = backend.product(rows, backend.xp.asarray(basis, rows.dtype))
-    points, weights = summarise(backend, Block(rows, block.weights), max(768, 12 * ks[-1]))
+    cells = 1536 if rows.shape[1] <= NARROW and len(rows) > LEAST_SAMPLE else 768
+    points, weights = summarise(backend, Block(rows, block.weights), max(cells, 12 * ks[-1]))
     ks = [k for k in ks if k <= len(points)]
     found = search(backend, points, weights, ks, n_init, rng) if ks else {}
     return found if basis is None else {k: centers @ basis.T for k, centers in found.items()}
