@@ -1,7 +1,9 @@
 """Find good centres for every k on a few weighted points: restarts, then repair."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from .moves import propose
 from .seeding import seed, trials
 
 STEPS = 40
+TRIAL_STEPS = 3
 REPAIRS = 12
 SHARED_FROM = 32  # beyond this k, neighbours share the restarts
 EXTRA_RUNS = (4, 8)  # for each restart, one more run that seeds k up to each of these
@@ -41,6 +44,7 @@ def search(
     draws = [trials(top, rng) for top in tops]
     runs = [chosen for chosen, _ in backend.each(lambda u: seed(columns, weights, u), draws)]
     starts = [points[run[:k]] for k in ks for run in _runs_for(k, k - 1 in ks, runs)]
+    starts = _promising(backend, points, weights, starts)
 
     best: dict[int, _Solution] = {}
     for _ in track(range(1 + REPAIRS), 1 + REPAIRS):
@@ -66,6 +70,20 @@ def search(
         if not starts:
             break
     return {k: best[k].centers for k in ks if k in best}
+
+
+def _promising(backend: Backend, points: Array, weights: Array, starts: list[Array]) -> list[Array]:
+    """The best third of each k's restarts, as they stand after a few steps."""
+    by_k = defaultdict(list)
+    for batch in _batches(starts):
+        centers, inertia, _ = backend.descend(points, weights, batch, TRIAL_STEPS)
+        for at, span in enumerate(centers.spans()):
+            by_k[span.stop - span.start].append((inertia[at], centers.values[span]))
+    return [
+        start
+        for runs in by_k.values()
+        for _, start in sorted(runs, key=itemgetter(0))[: -(-len(runs) // 3)]
+    ]
 
 
 def _runs_for(k: int, follows: bool, runs: list[Array]) -> list[Array]:

@@ -120,7 +120,8 @@ class NumpyBackend(Threads):
     def descend(
         self, points: Array, weights: Array, starts: Centers, steps: int
     ) -> tuple[Centers, Array, Array]:
-        columns = np.ascontiguousarray(points.T)
+        columns = np.zeros((-(-points.shape[1] // 4) * 4, len(points)), points.dtype)
+        columns[: points.shape[1]] = points.T
         centers = starts.values.copy()
         inertia = np.empty(len(starts))
         labels = np.empty((len(starts), len(points)), np.int32)

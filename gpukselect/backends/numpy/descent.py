@@ -9,41 +9,42 @@ from ...data.block import Array
 @inner
 def _measure(columns: Array, center: Array, out: Array) -> None:
     """Squared distances from one centre to every point, four columns at a time."""
-    whole = len(columns) // 4 * 4
-    for i in range(len(out)):
-        out[i] = 0
-    for j in range(0, whole, 4):
+    for j in range(0, len(columns), 4):
         x0, x1, x2, x3 = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
         c0, c1, c2, c3 = center[j], center[j + 1], center[j + 2], center[j + 3]
         for i in range(len(out)):
             a, b, c, d = x0[i] - c0, x1[i] - c1, x2[i] - c2, x3[i] - c3
-            out[i] += a * a + b * b + c * c + d * d
-    for j in range(whole, len(columns)):
-        x0, c0 = columns[j], center[j]
-        for i in range(len(out)):
-            out[i] += (x0[i] - c0) * (x0[i] - c0)
+            total = a * a + b * b + c * c + d * d
+            out[i] = out[i] + total if j else total
 
 
 @inner
 def _rank(squared: Array, c: int, best: Array, label: Array) -> None:
+    """Enter the four centres from c. Past the last one it is entered again, and cannot win."""
+    last = len(squared) - 1
+    s0, s1 = squared[c], squared[min(c + 1, last)]
+    s2, s3 = squared[min(c + 2, last)], squared[min(c + 3, last)]
     for i in range(len(best)):
-        wins = squared[i] < best[i]
-        best[i] = squared[i] if wins else best[i]
-        label[i] = c if wins else label[i]
+        x, at = best[i], label[i]
+        x, at = (s0[i], np.int32(c)) if s0[i] < x else (x, at)
+        x, at = (s1[i], np.int32(c + 1)) if s1[i] < x else (x, at)
+        x, at = (s2[i], np.int32(c + 2)) if s2[i] < x else (x, at)
+        best[i], label[i] = (s3[i], np.int32(c + 3)) if s3[i] < x else (x, at)
 
 
 @inner
 def _descend(
     points: Array, columns: Array, weights: Array, centers: Array, steps: int, labels: Array
 ) -> float:
-    """Move `centers` and fill `labels`; return the inertia. `columns` is `points` transposed.
+    """Move `centers` and fill `labels`; return the inertia.
 
+    `columns` is `points` transposed, with rows of zeros up to a multiple of four.
     Only clusters that gained or lost a point are summed and measured again.
     """
     k, width = centers.shape
     count = len(points)
     squared = np.empty((k, count), points.dtype)
-    center = np.empty(width, points.dtype)
+    center = np.zeros(len(columns), points.dtype)
     best = np.empty(count, points.dtype)
     nearest = np.empty(count, np.int32)
     sums = np.zeros((k, width))
@@ -65,8 +66,8 @@ def _descend(
 
         for i in range(count):
             best[i], nearest[i] = np.inf, 0
-        for c in range(k):
-            _rank(squared[c], np.int32(c), best, nearest)
+        for c in range(0, k, 4):
+            _rank(squared, c, best, nearest)
 
         moves = 0
         for i in range(count):
