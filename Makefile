@@ -24,7 +24,7 @@ bench: $(VENV)/.with-bench
 	$(UNPINNED) $(BIN)/python -m benchmarks.features
 
 test-gpu: $(VENV)/.with-test $(VENV)/.with-cuda$(CUDA)
-	$(BIN)/pytest --gpu -n 4 -m gpu
+	$(BIN)/pytest --gpu -n auto --maxprocesses 8 -m gpu
 
 bench-gpu: $(VENV)/.with-bench-gpu $(VENV)/.with-cuda$(CUDA)
 	$(UNPINNED) $(BIN)/python -m benchmarks.gpu

@@ -17,7 +17,7 @@ dependencies:
   - scikit-learn>=1.6
   - scipy>=1.14
   - threadpoolctl>=3.5
-  - typer>=0.17.4
+  - typer>=0.19.2
   # From the rapidsai channel. Only backend="cuml" and clusters of GPUs need these two.
   - cuml=26.10
   - dask-cuda=26.10

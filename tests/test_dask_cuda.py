@@ -22,7 +22,7 @@ from .examples import TRI
 
 pytestmark = [
     pytest.mark.skipif(not gpu_present(), reason="needs a GPU"),
-    pytest.mark.filterwarnings("default:::(dask_cuda|rapids_dask_dependency|pynvml|cuda)"),
+    pytest.mark.filterwarnings("default:::(dask_cuda|rapids_dask_dependency|pynvml|cuda|numba)"),
 ]
 KS = range(1, 6)
 
