@@ -17,7 +17,7 @@ from .partitions.kinds import is_stored
 from .partitions.opening import open_rows
 from .partitions.rowwise import Rowwise
 from .sweep.dataset import Dataset
-from .sweep.fit import Fit, measure
+from .sweep.fit import Fit, measure, nearest
 from .sweep.survey import survey
 
 
@@ -133,7 +133,7 @@ def _column_means(data: Dataset, fits: Mapping[int, Fit]) -> dict[int, Array]:
     space = data.space
     if space.spherical:  # The fits know only the rows' directions, so this takes one more pass.
         centers = Centers.stack(fit.centers for fit in fits.values())
-        parts = data.parts.labelled(partial(_nearest, space, centers))
+        parts = data.parts.labelled(partial(nearest, space, centers))
         space = data.viewed().space
         origins = {at: np.zeros_like(fit.centers) for at, fit in enumerate(fits.values())}
         fits = dict(zip(fits, measure(parts, space, origins).values(), strict=True))
@@ -141,7 +141,3 @@ def _column_means(data: Dataset, fits: Mapping[int, Fit]) -> dict[int, Array]:
         k: np.where(fit.weights[:, None] > 0, space.to_input(fit.means), np.nan)
         for k, fit in fits.items()
     }
-
-
-def _nearest(space: Space, centers: Centers, backend: Backend, block: Block) -> Array:
-    return backend.label(block, space, centers)

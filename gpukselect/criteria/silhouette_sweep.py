@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from ..backends.protocol import Backend, Centers, Distance
-from ..data.block import Array, Block, to_host
+from ..backends.protocol import Centers, Distance
+from ..data.block import Block
 from ..data.space import Space
 from ..sweep.dataset import Dataset
-from ..sweep.fit import Fit
+from ..sweep.fit import Fit, host_labels, nearest
 from ..sweep.sample import Sample
 from .silhouette import LEAST_SAMPLE, Silhouette, affordable_rows, check_exact
 from .silhouette_sample import estimate, stratify
@@ -51,13 +51,13 @@ def silhouettes(
     backend, repeat = data.parts.backend, data.survey.repeat
 
     if scored >= data.survey.rows:
-        parts = data.parts.labelled(partial(_label, data.space, centers))
+        parts = data.parts.labelled(partial(nearest, data.space, centers))
         totals = parts.cross(Silhouette(data.space, distance, sizes, repeat).summed)
         values, spreads = totals / np.float64(data.survey.moments.weight), np.zeros(len(fits))
     else:
         pool = sample.head(4 * max(scored, LEAST_SAMPLE))
         plain = Space.identity(pool.rows.shape[1], pool.rows.dtype)
-        labels = to_host(_label(plain, centers, backend, Block(pool.rows)))
+        labels = host_labels(backend, pool.rows, centers)
         drawn, inflation = stratify(labels, pool.weights, sizes, scored, rng)
         block = Block(pool.rows[drawn], pool.weights[drawn] * inflation, labels[:, drawn])
         inflation *= pool.inflation[drawn]
@@ -66,7 +66,3 @@ def silhouettes(
     means.update(zip(fits, np.atleast_1d(values).tolist(), strict=True))
     errors.update(zip(fits, spreads.tolist(), strict=True))
     return Scores(means, errors)
-
-
-def _label(space: Space, centers: Centers, backend: Backend, block: Block) -> Array:
-    return backend.label(block, space, centers)

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..backends.protocol import Backend, Centers
-from ..data.block import Array, Block, to_host
-from ..data.space import Space
+from ..data.block import Array, Block
 from ..sweep.dataset import Dataset
-from ..sweep.fit import Fit
+from ..sweep.fit import Fit, host_labels
 from ..sweep.lloyd import Patience
 from ..sweep.sweep import ON_A_SAMPLE, fit_sample
 from .silhouette_sample import stratify
@@ -73,7 +72,5 @@ class Trial:
 
     def labels(self, fits: Iterable[Fit]) -> Array:
         """Each row's nearest centre in each fit: (fits, rows), on the host."""
-        rows = self.block.values
-        plain = Space.identity(rows.shape[1], rows.dtype)
         centers = Centers.stack(fit.centers for fit in fits)
-        return to_host(self.backend.label(Block(rows), plain, centers))
+        return host_labels(self.backend, self.block.values, centers)

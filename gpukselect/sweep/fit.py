@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..backends.protocol import Backend, Centers, Tally
-from ..data.block import Array, Block
+from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.protocol import Partitions
 
@@ -51,6 +51,16 @@ def measure(
             arrays = stack.values[span], weights[span], means[span], distances[span], inertias[span]
             fits[key] = Fit(*arrays, None if labels is None else labels[at])
     return fits
+
+
+def nearest(space: Space, centers: Centers, backend: Backend, block: Block) -> Array:
+    """`Backend.label` as a task, for `Partitions.labelled`."""
+    return backend.label(block, space, centers)
+
+
+def host_labels(backend: Backend, rows: Array, centers: Centers) -> Array:
+    """The nearest centres of rows in working coordinates: (labelings, rows), on the host."""
+    return to_host(backend.label(Block(rows), Space.identity(rows.shape[1], rows.dtype), centers))
 
 
 def _passes(centers: Mapping[int, Array]) -> Iterator[list[int]]:

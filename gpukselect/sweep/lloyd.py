@@ -10,7 +10,7 @@ from ..backends.protocol import Backend, Centers
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.protocol import Partitions
-from .fit import Fit, measure
+from .fit import Fit, host_labels, measure
 
 SPARE_ROWS = 4096
 MENDS = 8
@@ -92,8 +92,7 @@ def _mended(fits: dict[int, Fit], grow: Callable[[Array, int], Array]) -> dict[i
 def _grow(backend: Backend, space: Space, sample: Block, centers: Array, k: int) -> Array:
     """Add centres, which cannot raise the inertia, a short step towards the worst-fitted rows."""
     rows = to_host(sample.values[:SPARE_ROWS])
-    plain = Space.identity(rows.shape[1], rows.dtype)
-    labels = to_host(backend.label(Block(rows), plain, Centers.stack([centers])))[0]
+    labels = host_labels(backend, rows, Centers.stack([centers]))[0]
     steps = rows - centers[labels].astype(rows.dtype)
     squared = np.vecdot(steps, steps)
     _, distinct = np.unique(-squared, return_index=True)

@@ -9,6 +9,7 @@ from ..backends.protocol import Backend, Centers, Lottery
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.protocol import Partitions
+from .fit import host_labels
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,7 @@ def _calibrated(backend: Backend, sample: Sample, centers: Centers, masses: Arra
     Which groups are best merged turns on their sizes, and chance alone misjudges those by a few
     per cent.
     """
-    plain = Space.identity(sample.rows.shape[1], sample.rows.dtype)
-    strata = to_host(backend.label(Block(sample.rows), plain, centers))[0]
+    strata = host_labels(backend, sample.rows, centers)[0]
     by_chance, weights = sample.inflation > 1, sample.weights
     certain = np.bincount(strata, weights * ~by_chance, len(masses))
     estimated = np.bincount(strata, weights * by_chance, len(masses))

@@ -99,8 +99,6 @@ def _bound(real, function):
 
 def _empty(shape, dtype=float):
     array = np.empty(shape, dtype)
-    if array.nbytes > Cupy.largest_allocation:
-        raise cupy.cuda.memory.OutOfMemoryError(array.nbytes, 0)
     array.reshape(-1).view(np.uint8)[:] = 0xFF
     return array
 
@@ -120,7 +118,6 @@ def gemm(transa, transb, a, b, out):
 class Cupy:
     """What host code sees as the `cupy` module."""
 
-    largest_allocation = np.inf
     asarray = staticmethod(_asarray)
     empty = staticmethod(_bound(cupy.empty, _empty))
     linalg = SimpleNamespace(norm=_bound(cupy.linalg.norm, np.linalg.norm))
