@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from .compiled import announcing
+from .compiled.jit import announcing
 
 T = TypeVar("T")
 PATIENCE = 1.5  # seconds before a bar is worth showing

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info
 
 import gpukselect
 from gpukselect import select_k
-from gpukselect.backends.numpy import passes
+from gpukselect.backends.numpy import sums
 
 from .examples import TRI, groups
 
@@ -51,14 +51,14 @@ def test_a_forked_child_works():
 @pytest.mark.skipif(sys.platform == "win32", reason="signals itself")
 def test_ctrl_c_stops_a_pass_and_leaves_nothing_behind(monkeypatch):
     inertia()
-    before, tally, calls = state(), passes.tally, iter(range(10**6))
+    before, tally, calls = state(), sums.tally, iter(range(10**6))
 
     def interrupted(*arguments):
         if next(calls) == 4:
             os.kill(os.getpid(), signal.SIGINT)
         tally(*arguments)
 
-    monkeypatch.setattr(passes, "tally", interrupted)
+    monkeypatch.setattr(sums, "tally", interrupted)
     with pytest.raises(KeyboardInterrupt):
         inertia()
     assert state() == before
@@ -119,8 +119,8 @@ def test_no_folder_needs_to_be_writable(tmp_path):
     (tmp_path / "home").touch()
     script = (
         "import numpy as np; from gpukselect.progress import reporting;"
-        "from gpukselect.sweep import seeding\n"
-        "with reporting('auto'): print(seeding.seed(np.eye(3), np.ones(3), np.zeros((3, 1)))[1])"
+        "from gpukselect.sweep import seeding; rng = np.random.default_rng(0)\n"
+        "with reporting('auto'): print(seeding.seed_rows(np.eye(3), np.ones(3), 3, rng)[1])"
     )
     done = python(script, cwd=tmp_path, env={"HOME": str(tmp_path / "home")})
     assert (done.stdout, "Compiling" in done.stderr) == ("0.0\n", True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiled import kernel
+from ..compiled.jit import kernel
 from ..data.block import Array
 from .evidence import Evidence
 from .outliers import scant

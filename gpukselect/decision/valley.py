@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..compiled import inner, kernel
+from ..compiled.jit import inner, kernel
 from ..data.block import Array
 from .borders import BINS
 

@@ -2,20 +2,14 @@
 
 import numpy as np
 
-from ..compiled import inner, kernel
+from ..compiled.jit import inner, kernel
+from ..compiled.layout import Cloud, buffer, direct
+from ..compiled.simd import SPAN, span, store, total
 from ..data.block import Array
 
 SPLITS = 2  # tried at k + 1
 MERGES = 2  # tried at k − 1
 SWAPS = 3  # tried at k
-
-
-@inner
-def _squared(a: Array, i: int, b: Array, j: int) -> float:
-    total = 0.0
-    for column in range(a.shape[1]):
-        total += (a[i, column] - b[j, column]) ** 2
-    return total
 
 
 @inner
@@ -29,28 +23,30 @@ def _halve(
     """
     k, width = centers.shape
     reach, far = np.zeros(k), np.zeros(k, np.int64)
-    for i in range(len(points)):
-        squared = _squared(points, i, centers, labels[i])
+    for i in range(len(labels)):
+        squared = direct(centers, labels[i], points, i)
         if squared > reach[labels[i]]:
             reach[labels[i]], far[labels[i]] = squared, i
 
     gains, cuts = np.zeros(k), np.zeros(k)
-    normals = np.empty((k, width))
+    normals = buffer(k, width, centers)
     for attempt in range(2):
         for c in range(k):
             cuts[c] = attempt * reach[c] / 2
             for j in range(width):
                 normals[c, j] = points[far[c], j] - centers[c, j]
         for _ in range(3 - attempt):
-            beyond, sums = np.zeros(k), np.zeros((k, width))
-            for i in range(len(points)):
-                c, along = labels[i], 0.0
-                for j in range(width):
-                    along += (points[i, j] - centers[c, j]) * normals[c, j]
-                w = weights[i] if along > cuts[c] else 0.0
+            beyond, sums = np.zeros(k), buffer(k, width, centers)
+            for i in range(len(labels)):
+                c = np.uint32(labels[i])
+                back = (span(centers, c, 0) - span(points, i, 0)) * span(normals, c, 0)
+                for j in range(SPAN, width, SPAN):
+                    back += (span(centers, c, j) - span(points, i, j)) * span(normals, c, j)
+                w = weights[i] * (-total(back) > cuts[c])
                 beyond[c] += w
-                for j in range(width):
-                    sums[c, j] += w * (points[i, j] - centers[c, j])
+                for j in range(0, width, SPAN):
+                    step = (span(centers, c, j) - span(points, i, j)) * w
+                    store(sums, c, j, span(sums, c, j) - step)
             for c in range(k):
                 rest = mass[c] - beyond[c]
                 if beyond[c] == 0 or rest <= 1e-12 * mass[c]:
@@ -76,7 +72,7 @@ def _pair(centers: Array, mass: Array, partners: Array) -> Array:
     for a in range(len(centers)):
         for b in range(a + 1, len(centers)):
             product = mass[a] * mass[b]
-            cost = product and product / (mass[a] + mass[b]) * _squared(centers, a, centers, b)
+            cost = product and product / (mass[a] + mass[b]) * direct(centers, a, centers, b)
             if cost < costs[a]:
                 costs[a], partners[a] = cost, b
     return costs
@@ -102,7 +98,7 @@ def _write(centers: Array, mass: Array, halves: Array, move: Array, out: Array) 
         if c == b:
             continue
         share = mass[b] / (mass[a] + mass[b]) if c == a and mass[b] > 0 else 0.0
-        for j in range(centers.shape[1]):
+        for j in range(out.shape[1]):
             out[count, j] = centers[c, j] + share * (centers[b, j] - centers[c, j])
             if c == split:
                 out[count, j], out[count + 1, j] = halves[0, c, j], halves[1, c, j]
@@ -111,13 +107,16 @@ def _write(centers: Array, mass: Array, halves: Array, move: Array, out: Array) 
 
 
 @kernel
-def propose(points: Array, weights: Array, centers: Array, labels: Array) -> tuple[Array, Array]:
+def propose(cloud: Cloud, solution: Array, labels: Array) -> tuple[Array, Array]:
     """The most promising starts near one solution. Start i is `starts[i, :sizes[i]]`."""
-    k, width = centers.shape
-    mass = np.zeros(k)
-    for i in range(len(points)):
+    (points, _, weights), (k, width) = cloud, solution.shape
+    centers, mass = buffer(k, points.shape[1], solution), np.zeros(k)
+    for c in range(k):
+        for j in range(width):
+            centers[c, j] = solution[c, j]
+    for i in range(len(labels)):
         mass[labels[i]] += weights[i]
-    halves, partners = np.empty((2, k, width)), np.zeros(k, np.int64)
+    halves, partners = np.empty((2, k, points.shape[1])), np.zeros(k, np.int64)
     gains = _halve(points, weights, labels, centers, mass, halves)
     costs = _pair(centers, mass, partners)
 

@@ -8,6 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from ..backends.protocol import Backend, Centers
+from ..compiled.layout import Cloud
 from ..data.block import Array
 from ..progress import track
 from .moves import propose
@@ -38,11 +39,11 @@ def search(
     rng: np.random.Generator,
 ) -> dict[int, Array]:
     """The best centres found for each k. The points must be distinct, and at least max(ks)."""
-    columns = np.ascontiguousarray(points.T)
+    cloud = Cloud.of(points, weights)
     # Many groups fall into a few clusters in many ways, and small problems are cheap: try more.
     tops = [max(ks)] * n_init + [min(max(ks), top) for top in EXTRA_RUNS] * n_init
     draws = [trials(top, rng) for top in tops]
-    runs = [chosen for chosen, _ in backend.each(lambda u: seed(columns, weights, u), draws)]
+    runs = [chosen for chosen, _ in backend.each(lambda u: seed(cloud, u), draws)]
     starts = [points[run[:k]] for k in ks for run in _runs_for(k, k - 1 in ks, runs)]
     starts = _promising(backend, points, weights, starts)
 
@@ -59,7 +60,7 @@ def search(
                 if inertia[at] < record * (1 - WORTH_REPAIRING):
                     improved.add(k)
         proposals = backend.each(
-            lambda k: propose(points, weights, best[k].centers, best[k].labels), sorted(improved)
+            lambda k: propose(cloud, best[k].centers, best[k].labels), sorted(improved)
         )
         starts = [
             start[:size]

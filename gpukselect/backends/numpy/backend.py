@@ -1,22 +1,29 @@
 """Cuts a block into tasks for the kernels, and merges their results in a fixed order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ...compiled.layout import TILE, Cloud
 from ...data.block import Array, Block, on_device, to_host
 from ...data.space import Space
-from ..formulas import cancellation, tie_margin
+from ..formulas import cancellation
 from ..protocol import Centers, Distance, Drawn, Lottery, Moments, Runs, Tally
 from ..threads import Threads
-from . import descent, pairs, passes
+from . import descent, nearest, pairs, rows, sums
+from .nearest import Labels, Stack
+from .tiles import Frame
+
+T = TypeVar("T")
 
 TASK_VALUES = 2**22  # per task: bounds the copy made of rows in another type or layout
-TASK_ROWS = (2048, 32768)  # the least that repays a thread, and the most that balances well
+TASK_ROWS = 2**17  # at most
+TASK_WORK = 2**24  # multiply-adds, the least that repays handing a task to a thread
 QUERIES = 256  # per task of `distance_sums`
+_ONES = np.ones(TASK_ROWS)
 
 
 class NumpyBackend(Threads):
@@ -29,16 +36,13 @@ class NumpyBackend(Threads):
         return Block(values, to_host(block.weights), to_host(block.labels), block.start)
 
     def prepare(self, values: Array, space: Space) -> Array:
-        rows = np.empty(values.shape, space.dtype)
-        frame = _frame(space)
+        out, frame = np.empty(values.shape, space.dtype), Frame.of(space)
 
-        def task(item: tuple[slice, Block]) -> None:
-            span, tile = item
-            lengths = np.empty(len(tile), space.dtype)
-            passes.prepare(_readable(tile.values, space.dtype), frame, rows[span], lengths)
+        def task(span: slice, tile: Block) -> None:
+            rows.prepare(tile.values, frame, out[span])
 
-        list(self.each(task, _tasks(Block(values))))
-        return rows
+        list(self._tasks(task, Block(values), space))
+        return out
 
     def product(self, left: Array, right: Array) -> Array:
         out = np.empty((len(left), right.shape[1]), left.dtype)
@@ -48,88 +52,84 @@ class NumpyBackend(Threads):
         return out
 
     def moments(self, block: Block, space: Space) -> Moments:
-        frame = _frame(space)
+        frame = Frame.of(space)
 
-        def task(item: tuple[slice, Block]) -> Moments:
-            rows, weights = _readable(item[1].values, space.dtype), _weights(item[1])
-            if not space.plain:
-                working = np.empty_like(rows)
-                passes.prepare(rows, frame, working, np.empty(len(rows), space.dtype))
-                rows = _readable(working, space.dtype)
-            origin = rows[weights.argmax()].astype(np.float64)
-            sums, squares = np.zeros((2, len(origin)))
-            passes.moments(rows, weights, origin, sums, squares)
-            return Moments.about(origin, float(weights.sum()), sums, squares)
+        def task(_: slice, tile: Block) -> Moments:
+            weights, out = _weights(tile), np.zeros((3, frame.width))
+            heaviest, weight = 0, float(len(tile))
+            if tile.weights is not None:
+                heaviest, weight = int(weights.argmax()), float(weights.sum())
+            rows.moments(tile.values, weights, frame, heaviest, out)
+            origin, sums, squares = out[:, : len(space.shift)]
+            return Moments.about(origin, weight, sums, squares)
 
-        return reduce(add, self.each(task, _tasks(block)))
+        return reduce(add, self._tasks(task, block, space))
 
     def draw(self, block: Block, space: Space, lottery: Lottery) -> Drawn:
-        frame = _frame(space)
-        stack = lottery.centers and _stack(lottery.centers, space.dtype)
+        frame, centers = Frame.of(space), lottery.centers
+        stack = Stack.of(centers, space.dtype) if centers else None
+        count = len(centers.values) if centers else 0
 
-        def task(item: tuple[slice, Block]) -> Drawn:
-            span, tile = item
-            importances, masses = np.zeros(len(tile)), np.zeros(len(stack[0]) if stack else 0)
-            weights = _weights(tile)
+        def task(span: slice, tile: Block) -> Drawn:
+            importances, priorities = np.zeros((2, len(tile)))
+            labels = np.empty((1, len(tile) if centers else 0), np.int32)
+            masses = np.zeros(count)
             if stack:
-                values = _readable(tile.values, space.dtype)
-                passes.reach(values, weights, frame, stack, importances, masses)
-            priorities = np.empty(len(tile))
-            passes.priorities(
-                tile.start, lottery.seed, lottery.base, weights, importances, priorities
-            )
+                nearest.label(tile.values, frame, stack, Labels.into(labels), importances)
+            terms = tile.start, lottery.seed, lottery.base, _weights(tile)
+            rows.priorities(*terms, labels[0], masses, importances, priorities)
             drawn = np.flatnonzero(priorities > lottery.floor)
             return Drawn(drawn + span.start, importances[drawn], priorities[drawn], masses)
 
-        return Drawn.join(self.each(task, _tasks(block)))
+        return Drawn.join(self._tasks(task, block, space if centers else None, count))
 
     def label(self, block: Block, space: Space, centers: Centers) -> Array | None:
-        frame, stack = _frame(space), _stack(centers, space.dtype)
+        frame, stack = Frame.of(space), Stack.of(centers, space.dtype)
         out = np.empty((len(centers), len(block)), centers.label_dtype)
 
-        def task(item: tuple[slice, Block]) -> bool:
-            span, tile = item
-            labels = np.empty((len(centers), len(tile)), np.int32)
-            finite = passes.label(_readable(tile.values, space.dtype), frame, stack, labels)
-            out[:, span] = labels
-            return finite
+        def task(span: slice, tile: Block) -> bool:
+            labels = Labels.into(out, span.start)
+            return nearest.label(tile.values, frame, stack, labels, np.empty(0))
 
-        return out if all(self.each(task, _tasks(block))) else None
+        return out if all(self._tasks(task, block, space, len(centers.values))) else None
+
+    def distances(self, block: Block, space: Space, centers: Array) -> Array | None:
+        frame, stack = Frame.of(space), Stack.of(Centers.stack([centers]), space.dtype)
+        out = np.empty((len(block), len(centers)), space.dtype)
+
+        def task(span: slice, tile: Block) -> bool:
+            return nearest.distances(tile.values, frame, stack, float(space.unit), out[span])
+
+        return out if all(self._tasks(task, block, space, len(centers))) else None
 
     def tally(
         self, block: Block, space: Space, centers: Centers, keep: bool = False
     ) -> tuple[Tally, Array | None]:
-        frame, stack = _frame(space), _stack(centers, space.dtype)
+        frame, stack = Frame.of(space), Stack.of(centers, space.dtype)
         out = np.empty((len(centers), len(block)), centers.label_dtype) if keep else None
+        count, columns = centers.values.shape
 
-        def task(item: tuple[slice, Block]) -> Tally:
-            span, tile = item
-            given = tile.labels is not None
-            labels = np.empty((len(centers) if given or keep else 0, len(tile)), np.int32)
-            if tile.labels is not None:
-                labels[:] = tile.labels
-            part = Tally(np.zeros((len(centers.values), 3)), np.zeros(centers.values.shape))
-            values, weights = _readable(tile.values, space.dtype), _weights(tile)
-            passes.tally(values, weights, frame, stack, given, labels, part.totals, part.sums)
-            if out is not None:
-                out[:, span] = labels
+        def task(span: slice, tile: Block) -> Tally:
+            given = np.empty((0, 0)) if tile.labels is None else tile.labels
+            arrays = tile.values, _weights(tile), _readable(given, np.dtype(np.int32))
+            part = Tally(np.zeros((count, 3)), np.zeros((count, frame.width)))
+            sums.tally(*arrays, frame, stack, Labels.into(out, span.start), part.totals, part.sums)
             return part
 
-        return reduce(add, self.each(task, _tasks(block))), out
+        total = reduce(add, self._tasks(task, block, space, count))
+        return Tally(total.totals, total.sums[:, :columns]), out
 
     def descend(
         self, points: Array, weights: Array, starts: Centers, steps: int
     ) -> tuple[Centers, Array, Array]:
-        columns = np.zeros((-(-points.shape[1] // 4) * 4, len(points)), points.dtype)
-        columns[: points.shape[1]] = points.T
-        centers = starts.values.copy()
+        cloud, centers = Cloud.of(points, weights), starts.values.copy()
         inertia = np.empty(len(starts))
         labels = np.empty((len(starts), len(points)), np.int32)
         work = len(centers) * points.size
-        stride = min(len(starts), 2 * self.count if work > 2**21 else 1)
+        stride = min(len(starts), self.count if work > 2**21 else 1)
 
         def task(first: int) -> None:
-            arrays = points, columns, weights, centers, starts.offsets
+            arrays = cloud, centers, starts.offsets
             descent.descend_many(*arrays, first, stride, steps, inertia, labels)
 
         list(self.each(task, range(stride)))
@@ -151,12 +151,27 @@ class NumpyBackend(Threads):
         list(self.each(task, range(0, len(queries), QUERIES)))
         return out
 
+    def _tasks(
+        self, task: Callable[[slice, Block], T], block: Block, space: Space | None, centers: int = 0
+    ) -> Iterator[T]:
+        """With a space, tasks get their rows as kernels read them.
 
-def _tasks(block: Block) -> Iterator[tuple[slice, Block]]:
-    """The cut never depends on the number of threads, so neither does any sum."""
-    least, most = TASK_ROWS
-    rows = min(max(len(block) // 16, least), most, TASK_VALUES // block.values.shape[1])
-    return block.tiles(-(-max(rows, 1) // passes.TILE) * passes.TILE)
+        The cut never depends on the number of threads, so neither does any sum.
+        """
+        count, columns = block.values.shape
+        work = count * (columns + 4) * (centers + 24)  # with what a row and a centre cost anyway
+        tasks = 2 ** min(4, (work // (2 * TASK_WORK)).bit_length())
+        size = min(-(-count // tasks), TASK_ROWS, TASK_VALUES // columns)
+
+        def run(item: tuple[slice, Block]) -> T:
+            span, tile = item
+            if space:
+                tile = Block(
+                    _readable(tile.values, space.dtype), tile.weights, tile.labels, tile.start
+                )
+            return task(span, tile)
+
+        return self.each(run, block.tiles(-(-max(size, 1) // TILE) * TILE))
 
 
 def _readable(values: Array, dtype: np.dtype) -> Array:
@@ -167,16 +182,5 @@ def _readable(values: Array, dtype: np.dtype) -> Array:
 
 
 def _weights(block: Block) -> Array:
-    weights = np.ones(len(block)) if block.weights is None else block.weights
+    weights = _ONES[: len(block)] if block.weights is None else block.weights
     return _readable(weights, np.dtype(np.float64))
-
-
-def _frame(space: Space) -> tuple[Array, Array, bool]:
-    return space.shift.copy(), space.factor, space.spherical
-
-
-def _stack(centers: Centers, dtype: np.dtype) -> tuple[Array, ...]:
-    values = centers.values.astype(dtype, order="C")
-    lengths = np.einsum("ij,ij->i", values, values, dtype=np.float64).astype(dtype)
-    margin = tie_margin(dtype, values.shape[1])
-    return values, -2 * values, lengths, centers.offsets, margin, cancellation(dtype)

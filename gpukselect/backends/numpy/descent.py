@@ -2,104 +2,94 @@
 
 import numpy as np
 
-from ...compiled import inner, kernel
+from ...compiled.jit import inlined, inner, kernel
+from ...compiled.layout import TILE, Cloud, add_span, buffer
+from ...compiled.simd import SPAN, bits, filled, lane_count, lanes, lowest_bit, store, where
 from ...data.block import Array
 
 
-@inner
-def _measure(columns: Array, center: Array, out: Array) -> None:
-    """Squared distances from one centre to every point, four columns at a time."""
-    for j in range(0, len(columns), 4):
-        x0, x1, x2, x3 = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
-        c0, c1, c2, c3 = center[j], center[j + 1], center[j + 2], center[j + 3]
-        for i in range(len(out)):
-            a, b, c, d = x0[i] - c0, x1[i] - c1, x2[i] - c2, x3[i] - c3
-            total = a * a + b * b + c * c + d * d
-            out[i] = out[i] + total if j else total
+@inlined
+def _measure(lines: Array, centers: Array, stale: Array, count: int, squared: Array) -> None:
+    """Squared distances to the first `count` centres that `stale` lists, two at a time."""
+    k, width = centers.shape
+    for tile in range(len(squared) // k):
+        for at in range(0, count, 2):
+            a, b = stale[np.uint64(at)], stale[np.uint64(min(at + 1, count - 1))]
+            for i in range(0, TILE, lane_count(lines)):
+                first = second = filled(lines, 0)
+                for j in range(width):
+                    x = lanes(lines, tile * width + j, i)
+                    one, other = x - centers[a, j], x - centers[b, j]
+                    first += one * one
+                    second += other * other
+                store(squared, tile * k + np.int64(a), i, first)
+                store(squared, tile * k + np.int64(b), i, second)
 
 
 @inner
-def _rank(squared: Array, c: int, best: Array, label: Array) -> None:
-    """Enter the four centres from c. Past the last one it is entered again, and cannot win."""
-    last = len(squared) - 1
-    s0, s1 = squared[c], squared[min(c + 1, last)]
-    s2, s3 = squared[min(c + 2, last)], squared[min(c + 3, last)]
-    for i in range(len(best)):
-        x, at = best[i], label[i]
-        x, at = (s0[i], np.int32(c)) if s0[i] < x else (x, at)
-        x, at = (s1[i], np.int32(c + 1)) if s1[i] < x else (x, at)
-        x, at = (s2[i], np.int32(c + 2)) if s2[i] < x else (x, at)
-        best[i], label[i] = (s3[i], np.int32(c + 3)) if s3[i] < x else (x, at)
-
-
-@inner
-def _descend(
-    points: Array, columns: Array, weights: Array, centers: Array, steps: int, labels: Array
-) -> float:
+def _descend(cloud: Cloud, centers: Array, steps: int, squared: Array, labels: Array) -> float:
     """Move `centers` and fill `labels`; return the inertia.
 
-    `columns` is `points` transposed, with rows of zeros up to a multiple of four.
     Only clusters that gained or lost a point are summed and measured again.
     """
-    k, width = centers.shape
-    count = len(points)
-    squared = np.empty((k, count), points.dtype)
-    center = np.zeros(len(columns), points.dtype)
-    best = np.empty(count, points.dtype)
-    nearest = np.empty(count, np.int32)
-    sums = np.zeros((k, width))
-    mass = np.zeros(k)
-    members = np.zeros(k, np.int64)
-    changed = np.ones(k, np.int64)
+    (rows, lines, weights), (k, width) = cloud, centers.shape
+    rounded, sums = np.empty((k, width), rows.dtype), buffer(k, rows.shape[1], centers)
+    mass, members, changed = np.zeros(k), np.zeros(k, np.int64), np.zeros(k, np.int64)
+    stale, nearest = np.zeros(k, np.uint64), buffer(len(rows) // TILE, TILE, rows)
 
     for step in range(steps + 1):
+        count = 0
         for c in range(k):
-            if changed[c]:
+            if changed[c] == step:
                 for j in range(width):
                     if members[c]:
                         centers[c, j] = sums[c, j] / mass[c]
-                    center[j] = centers[c, j]
-                _measure(columns, center, squared[c])
-                changed[c] = 0
-        if step == steps:
+                    rounded[c, j] = centers[c, j]
+                stale[count] = c
+                count += 1
+        _measure(lines, rounded, stale, count, squared)
+        if step == steps or count == 0:
             break
 
-        for i in range(count):
-            best[i], nearest[i] = np.inf, 0
-        for c in range(0, k, 4):
-            _rank(squared, c, best, nearest)
-
-        moves = 0
-        for i in range(count):
-            old, new, w = labels[i], nearest[i], weights[i]
-            if step and old == new:
-                continue
-            moves += 1
-            labels[i], changed[new] = new, 1
-            members[new] += 1
-            mass[new] += w
-            for j in range(width):
-                sums[new, j] += w * points[i, j]
-            if step:
-                changed[old] = 1
-                members[old] -= 1
-                mass[old] -= w
-                for j in range(width):
-                    sums[old, j] -= w * points[i, j]
-        if moves == 0:
-            break
+        for tile in range(len(nearest)):
+            for i in range(0, TILE, lane_count(lines)):
+                best, label = lanes(squared, tile * k, i), filled(lines, 0)
+                for c in range(1, k):
+                    value = lanes(squared, tile * k + c, i)
+                    label = where(value < best, c, label)
+                    best = where(value < best, value, best)
+                before = lanes(nearest, tile, i) if step else filled(lines, -1)
+                moved = bits(label != before)
+                store(nearest, tile, i, label)
+                while moved:
+                    lane = np.uint64(i + lowest_bit(moved))
+                    moved &= moved - 1
+                    point = np.uint64(tile * TILE) + lane
+                    if point >= np.uint64(len(weights)):
+                        break
+                    old, new = np.uint32(labels[point]), np.uint32(nearest[tile, lane])
+                    labels[point], weight = new, weights[point]
+                    changed[new] = step + 1
+                    members[new] += 1
+                    mass[new] += weight
+                    for j in range(0, rows.shape[1], SPAN):
+                        add_span(rows, point, j, weight, sums, new, j)
+                    if step:
+                        changed[old] = step + 1
+                        members[old] -= 1
+                        mass[old] -= weight
+                        for j in range(0, rows.shape[1], SPAN):
+                            add_span(rows, point, j, -weight, sums, old, j)
 
     inertia = 0.0
-    for i in range(count):
-        inertia += weights[i] * squared[labels[i], i]
+    for i in range(len(weights)):
+        inertia += weights[i] * squared[np.uint64(i // TILE * k + labels[i]), i % TILE]
     return inertia
 
 
 @kernel
 def descend_many(
-    points: Array,
-    columns: Array,
-    weights: Array,
+    cloud: Cloud,
     centers: Array,
     offsets: Array,
     first: int,
@@ -109,6 +99,10 @@ def descend_many(
     labels: Array,
 ) -> None:
     """Solve every `stride`-th problem, from `first`."""
+    widest, tiles = 0, len(cloud.rows) // TILE
+    for at in range(len(inertia)):
+        widest = max(widest, offsets[at + 1] - offsets[at])
+    squared = buffer(tiles * widest, TILE, cloud.rows)
     for at in range(first, len(inertia), stride):
         own = centers[offsets[at] : offsets[at + 1]]
-        inertia[at] = _descend(points, columns, weights, own, steps, labels[at])
+        inertia[at] = _descend(cloud, own, steps, squared[: tiles * len(own)], labels[at])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compiled import inner, kernel
+from ...compiled.jit import inner, kernel
 from ...data.block import Array
 
 TILE = 256  # reference rows per product

@@ -1,8 +1,11 @@
-"""The one Numba decorator: serial, GIL-free and cached on disk where that is possible."""
+"""The Numba decorators: serial, GIL-free and cached on disk where that is possible."""
 
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -17,7 +20,18 @@ _OPTIONS: dict[str, Any] = {
 _UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
+@cache
+def _stamp() -> int:
+    """A checksum of the files whose functions are compiled into other files' kernels."""
+    package = Path(__file__).parents[1]
+    shared = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py"
+    files = (file for pattern in shared for file in sorted(package.glob(pattern)))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
+
+
 def kernel(function: Callable[..., Any]) -> Any:
+    # Numba's cache notices edits to the kernel's own file only, but it goes by this name.
+    function.__qualname__ += f"_{_stamp():x}"
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable.
@@ -27,6 +41,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inner(function: Callable[..., Any]) -> Any:
     """A function that only kernels call: it needs no Python wrapper, so it compiles faster."""
     return numba.njit(**_OPTIONS, **_UNWRAPPED)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """As `inner`, for a hot function that makes no array, and so need count no references."""
+    return numba.njit(_nrt=False, forceinline=True, **_OPTIONS, **_UNWRAPPED)(function)
 
 
 class _Announcer(event.Listener):

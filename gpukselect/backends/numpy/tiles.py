@@ -1,0 +1,146 @@
+"""A tile of rows in working coordinates, and their products with many points."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compiled.jit import inlined, inner
+from ...compiled.layout import TILE, buffer, grouped, padded
+from ...compiled.simd import (
+    SPAN,
+    filled,
+    lane_count,
+    lanes,
+    last_span,
+    prefetch,
+    span,
+    store,
+    total,
+    transpose,
+    widened,
+)
+from ...data.block import Array
+from ...data.space import Space
+
+PANEL = 64  # points per product, and
+DEPTH = 96  # columns per step of it: the tile's part and the scores stay in the first cache
+
+
+class Frame(NamedTuple):
+    """A `Space`, as kernels take it."""
+
+    terms: Array  # the shift, then the factor
+    spherical: bool
+
+    @classmethod
+    def of(cls, space: Space) -> "Frame":
+        return cls(padded(np.array([space.shift, space.factor]), space.dtype), space.spherical)
+
+    @property
+    def width(self) -> int:
+        return self.terms.shape[1]
+
+
+class Points(NamedTuple):
+    rows: Array  # padded
+    packed: Array  # −2 × the rows, in fours: (points / 4, columns, 4)
+    lengths: Array  # squared
+
+    @classmethod
+    def of(cls, values: Array, dtype: np.dtype) -> "Points":
+        rows = padded(values, dtype, 4)
+        fours = grouped(rows[:, : values.shape[1]], 4)
+        lengths = np.vecdot(rows, rows, dtype=np.float64).astype(dtype)
+        return cls(rows, np.multiply(fours, -2, order="C"), lengths)
+
+
+class Tile(NamedTuple):
+    """Lines run across the tile's rows. Past the data's end lie rows of an earlier tile."""
+
+    rows: Array  # padded
+    lengths: Array  # one line: the rows' squared lengths
+    columns: Array  # a line for each of DEPTH columns
+    scores: Array  # a line for each point of a panel
+    carried: Array  # three lines for whatever must outlast a panel
+
+
+@inner
+def new_tile(frame: Frame) -> Tile:
+    terms = frame.terms
+    return Tile(
+        buffer(TILE, terms.shape[1], terms),
+        buffer(np.int64(1), TILE, terms),
+        buffer(np.int64(DEPTH), TILE, terms),
+        buffer(np.int64(PANEL), TILE, terms),
+        buffer(np.int64(3), TILE, terms),
+    )
+
+
+@inlined
+def load(values: Array, first: int, frame: Frame, tile: Tile, most: int = TILE) -> int:
+    """Convert the rows from `first`, and count them. A zero row has no direction: NaN."""
+    rows, lengths, terms = tile.rows, tile.lengths, frame.terms
+    count, last = min(most, len(values) - first), terms.shape[1] - SPAN
+    shift, factor = span(terms, 0, last), span(terms, 1, last)
+    for i in range(count):
+        prefetch(values, first + i + TILE, 0)
+        end = (last_span(values, first + i, last) - shift) * factor
+        squares = end * end
+        for j in range(0, last, SPAN):
+            row = (span(values, first + i, j) - span(terms, 0, j)) * span(terms, 1, j)
+            store(rows, i, j, row)
+            squares += row * row
+        store(rows, i, last, end)
+        lengths[0, i] = total(squares)
+    if frame.spherical:
+        for i in range(count):
+            wide = widened(span(terms, 1, 0)) * 0
+            for j in range(0, terms.shape[1], SPAN):
+                wide += widened(span(rows, i, j)) * span(rows, i, j)
+            inverse = 1 / np.sqrt(total(wide))
+            for j in range(0, terms.shape[1], SPAN):
+                store(rows, i, j, widened(span(rows, i, j)) * inverse)
+            lengths[0, i] = inverse * inverse * total(wide)
+    return count
+
+
+@inlined
+def finite(tile: Tile) -> bool:
+    sound = True
+    for i in range(TILE):
+        sound &= tile.lengths[0, i] < np.inf
+    return sound
+
+
+@inlined
+def score(tile: Tile, points: Points, first: int, ahead: Array) -> None:
+    """For the panel of points from `first`: each squared distance, less the row's own length."""
+    (rows, _, columns, scores, _), (_, packed, biases) = tile, points
+    width = packed.shape[1]
+    for left in range(0, width, DEPTH):
+        depth = min(DEPTH, width - left)
+        if first == 0 or width > DEPTH:
+            for i in range(0, TILE, SPAN):
+                for j in range(0, depth, SPAN):
+                    transpose(rows, i, left + j, columns, j, i)
+        for c in range(0, min(PANEL, len(biases) - first), 4):
+            four = (first + c) // 4
+            for i in range(0, TILE, lane_count(scores)):
+                if left:
+                    s0, s1 = lanes(scores, c, i), lanes(scores, c + 1, i)
+                    s2, s3 = lanes(scores, c + 2, i), lanes(scores, c + 3, i)
+                else:
+                    s0, s1 = filled(scores, biases[4 * four]), filled(scores, biases[4 * four + 1])
+                    s2 = filled(scores, biases[4 * four + 2])
+                    s3 = filled(scores, biases[4 * four + 3])
+                for j in range(depth):
+                    x, at = lanes(columns, j, i), np.uint64(left + j)
+                    prefetch(ahead, 4 * c % TILE, at * np.uint64(SPAN))
+                    s0 += x * packed[four, at, 0]
+                    s1 += x * packed[four, at, 1]
+                    s2 += x * packed[four, at, 2]
+                    s3 += x * packed[four, at, 3]
+                store(scores, c, i, s0)
+                store(scores, c + 1, i, s1)
+                store(scores, c + 2, i, s2)
+                store(scores, c + 3, i, s3)
