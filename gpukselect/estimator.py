@@ -15,7 +15,9 @@ from sklearn.base import (
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .model import columns_of
+from . import predict
+from .data.source import columns_of
+from .data.tables import is_numeric
 from .partitions.kinds import is_stored
 from .select import select_k
 
@@ -82,23 +84,23 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
     def predict(self, X: Any) -> Any:
         """The nearest centre to each row, in X's kind of array."""
         X = self._checked(X)
-        return self.result_.model.predict(X, self.best_k_, **self._engine())
+        return predict.labels(self.result_.model, X, self.best_k_, **self._engine())
 
     def transform(self, X: Any) -> Any:
         """(rows, best_k_): the Euclidean distance to each centre, in the clustered space."""
         X = self._checked(X)
-        return self.result_.model.distances(X, self.best_k_, **self._engine())
+        return predict.distances(self.result_.model, X, self.best_k_, **self._engine())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of `X` about the centres. `y` is ignored."""
-        X, options = self._checked(X), self._engine()
-        return -self.result_.model.inertia(X, self.best_k_, sample_weight=sample_weight, **options)
+        X, options = self._checked(X), {"sample_weight": sample_weight, **self._engine()}
+        return -predict.inertia(self.result_.model, X, self.best_k_, **options)
 
     def _checked(self, X: Any, reset: bool = False) -> Any:
         """Tables, files, device arrays and Dask collections pass through as they are."""
-        if not reset:
+        if not reset and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        if is_stored(X):
+        if is_stored(X) or (not reset and self._as_fitted(X)):
             return X
         if type(X) in (np.ndarray, list, tuple):
             return validate_data(self, X, reset=reset, ensure_all_finite=False)
@@ -106,6 +108,16 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
             return validate_data(self, X, reset=reset, skip_check_array=True)
         self._check_columns(columns, reset)
         return X
+
+    def _as_fitted(self, X: Any) -> bool:
+        """Whether scikit-learn's checks, which take longer than a small prediction, would pass."""
+        names = getattr(self, "feature_names_in_", None)
+        if type(X) is np.ndarray:
+            shaped = X.shape[1:] == (self.n_features_in_,) and len(X) > 0
+            return shaped and names is None and is_numeric(X.dtype)
+        if (columns := columns_of(X)) is None:
+            return False
+        return list(columns) == list(range(self.n_features_in_) if names is None else names)
 
     def _check_columns(self, columns: Iterable[Any], reset: bool) -> None:
         """scikit-learn does not know every kind of table, so it gets an empty pandas one."""

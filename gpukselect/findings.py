@@ -10,6 +10,9 @@ import pandas as pd
 from .data.block import Array
 from .model import Model
 from .options import is_count
+from .sweep.sample import Sample
+
+PREVIEW_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,11 @@ class Preview:
     weights: Array  # sums under these estimate sums over all rows
     inflation: Array  # the factor in each weight that stands for rows not drawn
     repeat: float  # the weight of one observation
+
+    @classmethod
+    def of(cls, sample: Sample, repeat: float) -> "Preview":
+        shown = sample.head(PREVIEW_ROWS).on_host()
+        return cls(shown.rows.copy(), shown.weights, shown.inflation, repeat)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +62,7 @@ class Findings:
     @property
     def metric(self) -> str:
         """Either "euclidean" or "cosine"."""
-        return "cosine" if self.model.space.spherical else "euclidean"
+        return self.model.space.metric
 
     def profile(self, k: int | None = None) -> pd.DataFrame:
         """Each cluster's size and column means, in the input's units, at `k` or else `best_k`.
@@ -63,7 +71,7 @@ class Findings:
         column is "size", or "cluster_size" if the input has a column called "size".
         """
         k, model = self._fitted(k), self.model
-        names = model.names or [f"x{at}" for at in range(len(model.space.shift))]
+        names = model.titles
         clusters = pd.RangeIndex(k, name="cluster")
         frame = pd.DataFrame(model.means[k][model.order(k)], clusters, list(names))
         size = "size"

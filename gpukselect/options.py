@@ -1,6 +1,7 @@
 """Check `select_k`'s arguments before any work is done."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -15,6 +16,37 @@ DEFAULT_CRITERIA = (
 CRITERIA = (*DEFAULT_CRITERIA, "gap", "stability")
 MAX_K = 4096
 MAX_CENTERS = 200_000  # over the whole range
+
+
+@dataclass(frozen=True)
+class Options:
+    ks: list[int] | None  # in rising order
+    deciders: list[str] | None  # the criteria that were named
+    spherical: bool
+    scale: bool | str
+    silhouette_sample: int | str | None
+    n_init: int
+
+    @classmethod
+    def checked(
+        cls, k: Any, criteria: Any, metric: Any, scale: Any, silhouette_sample: Any, n_init: Any
+    ) -> "Options":
+        ks, deciders = requested_ks(k), requested_criteria(criteria)
+        check_choice("metric", metric, ("euclidean", "cosine"))
+        check_choice("scale", scale, (False, True, "auto"))
+        if not (is_count(silhouette_sample, 2) or silhouette_sample in ("auto", None)):
+            raise ValueError(
+                "silhouette_sample must be 'auto', None or a number of rows from 2 up, "
+                f"not {silhouette_sample!r}."
+            )
+        if not is_count(n_init):
+            raise ValueError(f"n_init must be a whole number from 1 up, not {n_init!r}.")
+        return cls(ks, deciders, metric == "cosine", scale, silhouette_sample, n_init)
+
+    @property
+    def criteria(self) -> Sequence[str]:
+        """Those to compute."""
+        return self.deciders or DEFAULT_CRITERIA
 
 
 def requested_ks(k: Any) -> list[int] | None:
@@ -56,10 +88,10 @@ def requested_criteria(criteria: Any) -> list[str] | None:
     return list(dict.fromkeys(names))
 
 
-def is_count(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+def is_count(value: object, least: int = 1) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
-def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
-    if value not in choices:
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in tuple(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from .compiled.jit import announcing
+from .options import check_choice
 
 T = TypeVar("T")
 PATIENCE = 1.5  # seconds before a bar is worth showing
@@ -47,8 +48,7 @@ _bar: ContextVar[_Bar | None] = ContextVar("bar", default=None)
 
 @contextmanager
 def reporting(progress: bool | str) -> Iterator[None]:
-    if progress not in (True, False, "auto"):
-        raise ValueError(f"progress must be True, False or 'auto', not {progress!r}.")
+    check_choice("progress", progress, (True, False, "auto"))
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     bar = _Bar(PATIENCE if progress == "auto" else 0)
     token = _bar.set(bar if (watched if progress == "auto" else progress) else None)

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import saving
+from . import predict, saving
 from .data.block import Array
-from .findings import Findings, Preview
+from .findings import Findings
 from .summary import full_text, summary_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-__all__ = ["Preview", "Result", "load"]
 
 
 class Result(Findings):
@@ -68,7 +66,7 @@ class Result(Findings):
 
     def centers_for(self, k: int) -> Array:
         """As `centers`, at another k."""
-        return self.model.centers_for(self._fitted(k))
+        return self.model.space.to_input(self.model.ordered_centers(self._fitted(k)))
 
     def predict(
         self,
@@ -84,7 +82,8 @@ class Result(Findings):
         `X` is in the input's units; the fit's scaling is applied to it. A table's columns are
         matched by name, in any order and among others. The keywords are those of `select_k`.
         """
-        return self.model.predict(X, self._fitted(k), client, backend=backend, n_jobs=n_jobs)
+        options = {"backend": backend, "client": client, "n_jobs": n_jobs}
+        return predict.labels(self.model, X, self._fitted(k), **options)
 
     def summary(self) -> str:
         """The answer, its reasons and the notes as plain text. `print` adds the scores."""

@@ -67,7 +67,7 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
         "k": ks,
         "scores": found.table.columns.tolist(),
         "columns": model.names,
-        "n_columns": len(space.shift),
+        "n_columns": model.width,
         "dtype": space.dtype.name,
         "unit": float(space.unit),
         "metric": found.metric,

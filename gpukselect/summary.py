@@ -10,6 +10,7 @@ import pandas as pd
 from .curves import Curve, curves_in
 from .data.block import Array
 from .findings import Findings
+from .words import counted
 
 SHOWN_ROWS = 24
 WIDTH = 88
@@ -34,7 +35,7 @@ def reasons(found: Findings) -> list[str]:
 
 def setting(found: Findings) -> str:
     """What was clustered, and what ran."""
-    shape = f"{counted(found.rows, 'row')}, {counted(len(found.model.space.shift), 'column')}"
+    shape = f"{counted(found.rows, 'row')}, {counted(found.model.width, 'column')}"
     scaling = "standardised" if found.scaled else "unscaled"
     metric = ", cosine distance" if found.metric == "cosine" else ""
     return f"Data: {shape}, {scaling}{metric}. Back end: {found.backend}. {found.fallback}".rstrip()
@@ -82,10 +83,6 @@ def numerals(values: Array, errors: Array | None = None) -> list[str]:
         numeral(value) + (f" ±{numeral(error)}" if np.isfinite(value + error) else "")
         for value, error in zip(values.tolist(), errors.tolist(), strict=True)
     ]
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _makeup(found: Findings) -> str:

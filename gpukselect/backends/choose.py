@@ -1,6 +1,7 @@
 """Turn the `backend` argument into a back end."""
 
 from ..data.block import Array, on_device
+from ..options import check_choice
 from .gpu import gpu_present, gpu_problem
 from .numpy.backend import NumpyBackend
 from .protocol import Backend
@@ -15,8 +16,7 @@ def choose_backend(
     name: str, values: Array, centers: int, n_jobs: int | None = None
 ) -> tuple[Backend, str]:
     """The back end for measuring `values` against `centers` points, and why if it is a fallback."""
-    if name not in NAMES:
-        raise ValueError(f"backend must be one of {', '.join(map(repr, NAMES))}, not {name!r}.")
+    check_choice("backend", name, NAMES)
     device = values.device.id if on_device(values) else None
     if name == "auto" and (device is not None or (_gains(values.shape, centers) and gpu_present())):
         if problem := gpu_problem(device):

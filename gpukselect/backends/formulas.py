@@ -1,5 +1,7 @@
 """Formulas and rounding limits that every back end's kernels share."""
 
+from functools import cache
+
 import numpy as np
 
 from ..data.block import Array
@@ -20,6 +22,7 @@ def priority(position: Array, seed: Array, importance: Array) -> Array:
     return importance * 2.0**53 / ((bits >> np.uint64(11)) + 1.0)
 
 
+@cache
 def tie_margin(dtype: np.dtype, columns: int) -> np.floating:
     """Two dot-product distances closer than this share of their terms may be in either order."""
     return dtype.type(np.finfo(dtype).eps * (10 + columns**0.5))

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
 
-from ..data.block import Array, Block
+from ..data.block import Array, Block, label_dtype
 from ..data.space import Space
 
 T = TypeVar("T")
@@ -35,15 +35,15 @@ class Centers:
 
     @property
     def widest(self) -> int:
-        return int(np.diff(self.offsets).max())
+        return max(last - first for first, last in pairwise(self.offsets.tolist()))
 
     @property
     def label_dtype(self) -> np.dtype:
-        return np.dtype(np.uint8 if self.widest <= 256 else np.int32)
+        return label_dtype(self.widest)
 
 
 def offsets_of(counts: Sequence[int]) -> Array:
-    return np.cumsum([0, *counts], dtype=np.int64)
+    return np.array([0, *accumulate(counts)], np.int64)
 
 
 def spans_of(offsets: Array) -> Iterator[slice]:
@@ -113,7 +113,9 @@ class Drawn:
     masses: Array  # the weight of all the block's rows that are nearest to each of the centres
 
     @classmethod
-    def join(cls, parts: Iterable["Drawn"]) -> "Drawn":
+    def join(cls, parts: Sequence["Drawn"]) -> "Drawn":
+        if len(parts) == 1:
+            return parts[0]
         *rows, masses = zip(*(vars(part).values() for part in parts), strict=True)
         positions, importances, priorities = map(np.concatenate, rows)
         return cls(positions, importances, priorities, np.sum(masses, axis=0))
@@ -165,6 +167,9 @@ class Backend(Protocol):
 
     def label(self, block: Block, space: Space, centers: Centers) -> Array | None:
         """Each row's nearest centre, (labelings, rows), or None if some row is not finite."""
+
+    def distances(self, block: Block, space: Space, centers: Array) -> Array | None:
+        """(rows, centres): Euclidean distances in the user's units, or None as for `label`."""
 
     def tally(
         self, block: Block, space: Space, centers: Centers, keep: bool = False

@@ -17,11 +17,13 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def thread_count(n_jobs: int | None) -> int:
+def thread_count(n_jobs: int | None, cores: int = 0) -> int:
     """As in scikit-learn, −1 is every core and −2 all but one; None is every core too."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs and n_jobs > 0 else max(1, _cores() + 1 + (n_jobs or -1))
+    return (
+        int(n_jobs) if n_jobs and n_jobs > 0 else max(1, (cores or _cores()) + 1 + (n_jobs or -1))
+    )
 
 
 def _cores() -> int:
@@ -30,8 +32,6 @@ def _cores() -> int:
 
 @cache
 def _blas() -> Any:
-    import scipy.linalg.cython_blas  # noqa: F401  # Numba calls SciPy's BLAS: load it to find it.
-
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -66,22 +66,26 @@ class Threads:
 
     def __enter__(self) -> Self:
         _serial_blas.acquire()
-        self._pool = ThreadPoolExecutor(self.count, "gpukselect")
+        self._pool: ThreadPoolExecutor | None = None
         return self
 
     def __exit__(self, *error: object) -> None:
         try:
-            self._pool.shutdown(cancel_futures=True)
+            if self._pool:
+                self._pool.shutdown(cancel_futures=True)
         finally:
             _serial_blas.release()
 
     def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         items = list(items)
-        serial = self.count == 1 or len(items) == 1
-        return track(map(function, items) if serial else self._spread(function, items), len(items))
+        if len(items) == 1:
+            return map(function, items)
+        results = map(function, items) if self.count == 1 else self._spread(function, items)
+        return track(results, len(items))
 
     def _spread(self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
         """Only a few results wait at a time, which bounds their memory."""
+        self._pool = self._pool or ThreadPoolExecutor(self.count, "gpukselect")
         pending: deque[Future[R]] = deque()
         for item in items:
             pending.append(self._pool.submit(function, item))

@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..files.binary import array_names, map_array, parquet_sheet, with_folder_columns
-from ..files.choice import choose_columns, describe
-from ..files.columns import listed, match_columns
+from ..files.choice import choose_columns, describe, requested_columns
 from ..files.labels import label_name
 from ..files.paths import PARQUET
 from ..files.request import Request
 from ..files.sheet import unique_names
 from ..partitions.catalog import as_stored, decoded_bytes
 from ..partitions.stored import Stored, complete_rows
+from ..words import listed
 
 LARGE_BYTES = 2**29
 JUDGED_GROUPS = 32  # row groups, spread over the files, by whose first rows columns are chosen
@@ -68,14 +68,9 @@ def open_large(
 def _array_columns(
     files: Sequence[Path], request: Request
 ) -> tuple[list[str], list[str], dict[str, str]]:
-    available, file = array_names(map_array(files[0])), str(files[0])
-    weights = match_columns([request.weights] if request.weights else [], available, file)
-    if len(weights) > 1:
-        raise ValueError("--weights takes one column.")
-    barred = {*match_columns(request.exclude, available, file), *weights}
-    names = match_columns(request.columns, available, file) or available
-    if not (names := [name for name in names if name not in barred]):
-        raise ValueError(f"{file} has no column left to cluster.")
+    names, weights = requested_columns(request, array_names(map_array(files[0])), str(files[0]))
+    if not names:
+        raise ValueError(f"{files[0]} has no column left to cluster.")
     return names, weights, {}
 
 

@@ -49,9 +49,8 @@ def parse_sample(text: str) -> int | str | None:
 
 def check_backend(name: str) -> str:
     if name not in ("auto", "numpy"):
-        from ..backends.status import backend_statuses
+        from ..backends.choose import backend_problem
 
-        for status in backend_statuses():
-            if status.name == name and not status.available:
-                raise RuntimeError(f"--backend {name} cannot run here: {status.detail}")
+        if problem := backend_problem(name):
+            raise RuntimeError(f"--backend {name} cannot run here: {problem}")
     return name

@@ -18,6 +18,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
 }
 _UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INLINED: dict[str, Any] = {"forceinline": True, "_nrt": False}
 
 
 @cache
@@ -45,7 +46,7 @@ def inner(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """As `inner`, for a hot function that makes no array, and so need count no references."""
-    return numba.njit(_nrt=False, forceinline=True, **_OPTIONS, **_UNWRAPPED)(function)
+    return numba.njit(**_OPTIONS, **_UNWRAPPED, **_INLINED)(function)
 
 
 class _Announcer(event.Listener):

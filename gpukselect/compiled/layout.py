@@ -13,6 +13,7 @@ from .jit import inlined, inner
 from .simd import SPAN, span, store, total, widened
 
 TILE = 64
+CACHE_LINE = 64  # bytes
 
 
 class Cloud(NamedTuple):
@@ -47,8 +48,8 @@ def grouped(rows: Array, group: int) -> Array:
 @inner
 def buffer(lines: int, width: int, like: Array) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    raw = np.zeros(lines * width + 16, like.dtype)
-    first = (-np.int64(raw.ctypes.data) & 63) // raw.itemsize
+    raw = np.zeros(lines * width + CACHE_LINE, like.dtype)
+    first = -np.int64(raw.ctypes.data) % CACHE_LINE // raw.itemsize
     return raw[first : first + lines * width].reshape(lines, width)
 
 

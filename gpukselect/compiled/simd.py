@@ -11,15 +11,19 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-SPAN = 16  # values in a short vector, which runs along one row
+SPAN = 8  # values in a short vector, which runs along one row
 
 # A long vector holds one value from each of many rows. Five of them must fit in the registers.
-_LONG_BITS = 2048 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 512
+_FEATURES = vars(config)["CPU_FEATURES"]  # None, unless Numba is told to target another processor
+_AVX512 = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
+_LONG_BITS = 2048 if _AVX512 else 512
 _INDEX = ir.IntType(32)
+
+intrinsic: Any = extending.intrinsic  # Callers leave out the first argument, which Numba supplies.
 
 
 class Vector(types.Type):

@@ -1,1 +1,1 @@
-"""The scores of a fit, and the decision made from them."""
+"""The scores of a fit, and the k that each picks by its textbook rule."""

@@ -16,6 +16,17 @@ MAX_EXACT_ROWS = 20_000_000
 CHEAP_WORK = 3e10  # multiply-adds, about a fifth of a second on two cores
 LEAST_SAMPLE = 5000
 
+# Between unit rows, 1 − cos is half the squared distance, and the half cancels.
+DISTANCES: dict[str, Distance] = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "sqeuclidean": "sqeuclidean",
+    "cosine": "sqeuclidean",
+    "manhattan": "manhattan",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+}
+
 
 def affordable_rows(columns: int, labelings: int) -> int:
     """How many rows can be scored against each other cheaply."""

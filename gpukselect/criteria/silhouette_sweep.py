@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from ..backends.protocol import Centers, Distance
+from ..backends.protocol import Centers
 from ..data.block import Block
 from ..data.space import Space
+from ..options import Options
 from ..sweep.dataset import Dataset
 from ..sweep.fit import Fit, host_labels, nearest
 from ..sweep.sample import Sample
-from .silhouette import LEAST_SAMPLE, Silhouette, affordable_rows, check_exact
+from .silhouette import DISTANCES, LEAST_SAMPLE, Silhouette, affordable_rows, check_exact
 from .silhouette_sample import estimate, stratify
 
 
@@ -22,15 +23,13 @@ class Scores:
     errors: dict[int, float]  # 0 where the mean is exact
 
 
-def rows_to_score(data: Dataset, labelings: int, wanted: int | str | None) -> int:
+def rows_to_score(data: Dataset, labelings: int, options: Options) -> int:
     """How many rows `silhouette_sample` stands for. All of them means exact."""
-    rows = data.survey.rows
+    rows, wanted = data.survey.rows, options.silhouette_sample
+    if "silhouette" not in options.criteria:
+        return 0
     if wanted == "auto":
         return rows if rows <= affordable_rows(data.parts.shape[1], labelings) else LEAST_SAMPLE
-    if wanted is not None and not (isinstance(wanted, int | np.integer) and wanted >= 2):
-        raise ValueError(
-            f"silhouette_sample must be 'auto', None or a number of rows from 2 up, not {wanted!r}."
-        )
     scored = rows if wanted is None else min(rows, int(wanted))
     check_exact(scored)
     return scored
@@ -39,15 +38,14 @@ def rows_to_score(data: Dataset, labelings: int, wanted: int | str | None) -> in
 def silhouettes(
     data: Dataset, sample: Sample, fits: Mapping[int, Fit], scored: int, rng: np.random.Generator
 ) -> Scores:
-    """Score `scored` rows. Short of all the rows, they come from `sample`, which must be larger."""
+    """Score `scored` rows. Short of all the rows, they come from `sample` or a larger one."""
     means, errors = dict.fromkeys(fits, np.nan), dict.fromkeys(fits, np.nan)
     fits = {k: fit for k, fit in fits.items() if k > 1}
     if not fits:
         return Scores(means, errors)
     centers = Centers.stack(fit.centers for fit in fits.values())
     sizes = [fit.weights for fit in fits.values()]
-    # Between unit rows, 1 − cos is half the squared distance, and the half cancels.
-    distance: Distance = "sqeuclidean" if data.space.spherical else "euclidean"
+    distance = DISTANCES[data.space.metric]
     backend, repeat = data.parts.backend, data.survey.repeat
 
     if scored >= data.survey.rows:
@@ -55,6 +53,8 @@ def silhouettes(
         totals = parts.cross(Silhouette(data.space, distance, sizes, repeat).summed)
         values, spreads = totals / np.float64(data.survey.moments.weight), np.zeros(len(fits))
     else:
+        if len(sample) < 2 * scored:
+            sample = data.sample(2 * scored, max(fits), rng)
         pool = sample.head(4 * max(scored, LEAST_SAMPLE))
         plain = Space.identity(pool.rows.shape[1], pool.rows.dtype)
         labels = host_labels(backend, pool.rows, centers)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 Array: TypeAlias = Any
 """A NumPy or CuPy array."""
 
@@ -33,6 +35,10 @@ class Block:
             None if self.labels is None else self.labels[:, rows],
             self.start + rows.start,
         )
+
+
+def label_dtype(clusters: int) -> np.dtype:
+    return np.dtype(np.uint8 if clusters <= 256 else np.int32)
 
 
 def on_device(array: object) -> bool:

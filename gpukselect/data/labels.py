@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from .block import Array, to_host
+from .block import Array, label_dtype, to_host
 from .source import as_array
 
 
@@ -23,7 +23,7 @@ def as_labelings(labels: Any) -> tuple[Array, list[int], bool]:
     for at, labeling in enumerate(rows):
         numbered, count = number(labeling)
         counts.append(count)
-        codes = codes.astype(code_dtype(counts), copy=False)
+        codes = codes.astype(label_dtype(max(counts)), copy=False)
         codes[at] = numbered
     return codes, counts, labels.ndim == 1
 
@@ -36,10 +36,6 @@ def number(labeling: Array) -> tuple[Array, int]:
     if codes.min() < 0:
         refuse_missing(int(codes.argmin()))
     return codes, len(names)
-
-
-def code_dtype(counts: list[int]) -> np.dtype:
-    return np.dtype(np.uint8 if max(counts) <= 256 else np.int32)
 
 
 def refuse_missing(row: int) -> NoReturn:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -38,11 +38,21 @@ def as_source(X: Any, sample_weight: Any = None) -> Source:
     return Source(Block(values, weights), names, _wrapper(X, library, values))
 
 
-def library_of(X: object) -> str:
+def library_of(X: Any) -> str:
     """The package that defines X's type, or the one that a subclass extends."""
-    packages = [base.__module__.partition(".")[0] for base in type(X).__mro__]
+    return _library(X.__class__)
+
+
+@lru_cache
+def _library(kind: type) -> str:
+    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
     known = ("cudf", "pandas", "polars", "pyarrow", "torch")
     return next((name for name in packages if name in known), packages[0])
+
+
+def columns_of(X: Any) -> Any:
+    """A table's column labels, or None for an array."""
+    return getattr(X, "column_names" if library_of(X) == "pyarrow" else "columns", None)
 
 
 def is_lazy(X: object) -> bool:

@@ -34,6 +34,10 @@ class Space:
         return self.shift.dtype
 
     @property
+    def metric(self) -> str:
+        return "cosine" if self.spherical else "euclidean"
+
+    @property
     def factor(self) -> Array:
         return (1 / (self.scale * self.unit)).astype(self.dtype)
 

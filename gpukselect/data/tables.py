@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..words import listed
 from .block import Array
+
+COPIED_CELLS = 2**18  # A table this small is copied sooner than it is examined.
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,13 @@ def table_values(table: Any, library: str) -> tuple[Array, tuple[str, ...]]:
         raise ValueError("X has no columns.")
     if library == "pyarrow":
         return _arrow_values(table, names)
-    refuse_other_columns(names, [is_numeric(dtype) for dtype in table.dtypes], list(table.dtypes))
+    dtypes = list(table.dtypes)
+    refuse_other_columns(names, list(map(is_numeric, dtypes)), dtypes)
     if library == "cudf":
         return table.to_cupy(na_value=np.nan if table.isna().any().any() else None), names
-    alike = len(set(table.dtypes)) == 1 and isinstance(table.dtypes.iloc[0], np.dtype)
-    if alike and np.shares_memory(table.iloc[:1].to_numpy(), table.iloc[:1, -1].to_numpy()):
-        return table.to_numpy(), names  # The columns are one matrix already.
+    alike = len(set(dtypes)) == 1 and isinstance(dtypes[0], np.dtype)
+    if alike and (len(table) * len(names) <= COPIED_CELLS or _is_one_matrix(table)):
+        return table.to_numpy(), names
     return Columns([_pandas_column(column) for _, column in table.items()]), names
 
 
@@ -56,15 +60,26 @@ def is_numeric(dtype: Any) -> bool:
     return getattr(dtype, "kind", "O") in "biuf"
 
 
+def is_arrow_number(kind: Any) -> bool:
+    from pyarrow import types
+
+    tests = types.is_integer, types.is_floating, types.is_boolean, types.is_decimal
+    return any(test(kind) for test in tests)
+
+
 def refuse_other_columns(
     names: Sequence[str], numeric: Sequence[bool], dtypes: Sequence[object]
 ) -> None:
     others = [f"{n!r} ({t})" for n, ok, t in zip(names, numeric, dtypes, strict=True) if not ok]
     if others:
-        listed = ", ".join(others[:8]) + (f" and {len(others) - 8} more" if others[8:] else "")
         raise TypeError(
-            f"X has columns that are not numeric: {listed}. Drop them, or convert them to numbers."
+            f"X has columns that are not numeric: {listed(others, 8)}. "
+            "Drop them, or convert them to numbers."
         )
+
+
+def _is_one_matrix(table: Any) -> bool:
+    return np.shares_memory(table.iloc[:1].to_numpy(), table.iloc[:1, -1].to_numpy())
 
 
 def _pandas_column(column: Any) -> Array:
@@ -78,8 +93,7 @@ def _pandas_column(column: Any) -> Array:
 def _arrow_values(table: Any, names: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
     from pyarrow import types
 
-    kinds = (types.is_integer, types.is_floating, types.is_boolean, types.is_decimal)
-    numeric = [any(kind(column.type) for kind in kinds) for column in table.columns]
+    numeric = [is_arrow_number(kind) for kind in table.schema.types]
     refuse_other_columns(names, numeric, table.schema.types)
     columns = [
         column.cast("float64") if column.null_count or types.is_decimal(column.type) else column

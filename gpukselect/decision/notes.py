@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..summary import counted
 from ..sweep.dataset import Dataset
 from ..sweep.fit import Fit
+from ..words import counted
 
 DOMINANT = 0.95  # of the variance
 

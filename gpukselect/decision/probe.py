@@ -1,27 +1,24 @@
-"""For `k=None`: look for an elbow far beyond the usual range, and choose the range to report."""
+"""For `k=None`: look for an elbow far beyond the usual range."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from ..criteria.elbow import LOOK_AHEAD, around
+from ..criteria.elbow import around
 from ..criteria.trial import Trial
 from ..data.block import Array, Block
 from ..sweep.lloyd import Patience
 from .evidence import few_directions
 from .levels import ALWAYS_TRIED, LEAST_ROWS
-from .verdict import MOST_ALTERNATIVES
 
 LIMIT = 300
-PLANNED_FOR = 100  # the k for which the sample is sized
 GROWTH = 1.4
 BEND = 1.4  # the slope of log inertia on log k before a knee, over that after it
 ZOOM = 4
 MARGIN = 2
 ROWS = 20 * LIMIT
 ROUGH = Patience(1e-2, 2)
-LEAST_SHOWN = 10
 
 
 def probed(trial: Trial) -> Trial:
@@ -50,14 +47,6 @@ def probed(trial: Trial) -> Trial:
     knee = _corner(scout, low, high)
     window = around(range(knee - MARGIN, knee + MARGIN + 1))
     return _also(trial, [k for k in window if k > ALWAYS_TRIED])
-
-
-def found_range(wanted: Iterable[int]) -> list[int]:
-    """The k that get full passes: the small ones, the answer's neighbours and the alternatives."""
-    best, *others = wanted
-    small = max(LEAST_SHOWN, best + LOOK_AHEAD if best <= ALWAYS_TRIED else 0)
-    near = range(max(1, best - LOOK_AHEAD), best + LOOK_AHEAD + 1)
-    return sorted({*range(1, small + 1), *near, *others[:MOST_ALTERNATIVES]})
 
 
 def _corner(scout: Trial, low: int, high: int) -> int:

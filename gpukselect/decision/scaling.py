@@ -1,9 +1,10 @@
-"""For `scale="auto"`: whether to standardise the columns."""
+"""Whether to standardise the columns, which `scale="auto"` leaves to us."""
 
 import numpy as np
 
 from ..criteria.trial import Trial
 from ..data.block import Block
+from ..options import Options
 from ..sweep.dataset import Dataset
 from .evidence import gather
 from .levels import DEEP_Z, find_levels
@@ -14,7 +15,14 @@ TRIED = range(1, 17)
 RESTARTS = 3
 
 
-def better_scaled(data: Dataset, spherical: bool, rng: np.random.Generator) -> bool:
+def as_asked(data: Dataset, options: Options, rng: np.random.Generator) -> Dataset:
+    """The data in the space to cluster."""
+    scale, spherical = options.scale, options.spherical
+    scaled = _better_scaled(data, spherical, rng) if scale == "auto" else bool(scale)
+    return data.viewed(scale=scaled, spherical=spherical)
+
+
+def _better_scaled(data: Dataset, spherical: bool, rng: np.random.Generator) -> bool:
     """Yes if the columns look like different units, unless more groups stand apart as given."""
     if not _mixed_units(data):
         return False

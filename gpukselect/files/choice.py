@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..words import listed
 from .columns import (
     find_column,
     is_named_identifier,
-    listed,
     match_columns,
     reason_to_leave_out,
 )
@@ -30,14 +30,10 @@ class Choice:
 
 def choose_columns(sheets: Sequence[Sheet], request: Request) -> Choice:
     available, file = sheets[0].table.column_names, sheets[0].origin.name
-    weights = match_columns([request.weights], available, file) if request.weights else []
-    if len(weights) > 1:
-        raise ValueError("--weights takes one column.")
-    barred = {*match_columns(request.exclude, available, file), *weights}
-    named = match_columns(request.columns, available, file)
+    candidates, weights = requested_columns(request, available, file)
+    named = bool(request.columns)
     sheets = [_respelled(sheet, available) for sheet in sheets]
 
-    candidates = [name for name in named or available if name not in barred]
     left_out = {} if named else _by_type(sheets, candidates)
     candidates = [name for name in candidates if name not in left_out]
     for sheet in sheets[1:]:
@@ -57,6 +53,18 @@ def choose_columns(sheets: Sequence[Sheet], request: Request) -> Choice:
         for name in (name for name in measures.numbers if name not in left_out):
             measures.check(name)
     return Choice(files, columns, next(iter(weights), None), left_out)
+
+
+def requested_columns(
+    request: Request, available: Sequence[str], file: str
+) -> tuple[list[str], list[str]]:
+    """The columns that the request allows, and the column of weights in a list of one or none."""
+    weights = match_columns([request.weights] if request.weights else [], available, file)
+    if len(weights) > 1:
+        raise ValueError("--weights takes one column.")
+    barred = {*match_columns(request.exclude, available, file), *weights}
+    named = match_columns(request.columns, available, file)
+    return [name for name in named or available if name not in barred], weights
 
 
 def describe(left_out: dict[str, str]) -> str:

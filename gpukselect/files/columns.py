@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..words import listed
+
 _IDENTIFIER = re.compile(
     r"(.* )?(id|uuid|guid|zip|zip ?code|post ?code|postal code|phone)|id .*"
     r"|(user|customer|order|row)id|index|idx|unnamed 0|index level \d+"
@@ -51,11 +53,6 @@ def match_columns(names: Sequence[str], available: Sequence[str], file: str) -> 
 
 def list_name(name: str) -> str:
     return re.sub(r"\[\d+\]$", "", name)
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def is_named_identifier(name: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .columns import listed
+from ..words import listed
 from .numerals import Numbers, parse_numbers
 from .sheet import Sheet
 from .totals import find_totals

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from ..words import counted, listed
 from .binary import array_names, array_origin, map_array
 from .choice import Choice, choose_columns, describe
-from .columns import listed
 from .formats import read_sheet
 from .measures import Measures
 from .request import Format, Request
@@ -75,7 +75,7 @@ def read_rows(files: Sequence[Path], form: Format, request: Request) -> Rows:
         raise ValueError(f"Every row has a missing value, {where}. Use --exclude or --columns.")
     notes = [_summary(end, list(widths), len(columns), choice), *_file_notes(choice.files)]
     if missing:
-        notes.append(f"Left out {_count(missing, 'row')} with missing values, {where}.")
+        notes.append(f"Left out {counted(missing, 'row')} with missing values, {where}.")
     return Rows(values[:end], columns, np.concatenate(weights) if weights else None, parts, notes)
 
 
@@ -88,7 +88,7 @@ def _mapped_rows(path: Path, request: Request) -> Rows | None:
     if not all(np.isfinite(array[span]).all() for span in _spans(array)):
         return None
     part = Part(array_origin(path, array), np.ones(len(array), bool), np.empty(0, np.intp), names)
-    note = f"Using {_count(len(array), 'row')} and {_count(len(names), 'column')}."
+    note = f"Using {counted(len(array), 'row')} and {counted(len(names), 'column')}."
     return Rows(array, names, None, [part], [note])
 
 
@@ -179,7 +179,7 @@ def _compact(block: np.ndarray, used: np.ndarray) -> int:
 
 
 def _summary(rows: int, names: list[str], width: int, choice: Choice) -> str:
-    text = f"Using {_count(rows, 'row')} and {_count(width, 'column')} ({listed(names, 4)})"
+    text = f"Using {counted(rows, 'row')} and {counted(width, 'column')} ({listed(names, 4)})"
     if len(choice.files) > 1:
         text += f" from {len(choice.files):,} files"
     if choice.weights:
@@ -197,7 +197,3 @@ def _file_notes(files: Sequence[Measures]) -> Iterator[str]:
     for file in files:
         prefix = f"{file.sheet.origin.name}: " if len(files) > 1 else ""
         yield from (prefix + note for note in (*file.sheet.notes, *file.notes))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

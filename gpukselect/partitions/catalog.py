@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..data.source import check_shape
-from ..data.tables import refuse_other_columns
+from ..data.tables import is_arrow_number, refuse_other_columns
 from ..files.binary import array_names, map_array
 from ..files.columns import list_name
 from ..files.paths import PARQUET, find_inputs
@@ -119,8 +119,7 @@ def _dtype(kind: pa.DataType) -> Any:
         kind = kind.value_type
     if pa.types.is_decimal(kind):
         return np.float64
-    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
-    return kind.to_pandas_dtype() if numeric else None
+    return kind.to_pandas_dtype() if is_arrow_number(kind) else None
 
 
 def _width(column: pa.ChunkedArray, name: str) -> int:

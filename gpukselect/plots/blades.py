@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..backends.numpy.backend import NumpyBackend
-from ..backends.protocol import Distance
+from ..criteria.silhouette import DISTANCES
 from ..criteria.silhouette_sample import estimate
 from ..data.block import Array, Block
 from ..findings import Findings
@@ -69,7 +69,7 @@ def draw_blades(ax: Axes, found: Findings, shown: Shown) -> None:
 
 def _widths(found: Findings, shown: Shown) -> tuple[Array, float]:
     """Each shown row's silhouette, and the table's mean or else the sample's."""
-    distance: Distance = "sqeuclidean" if found.metric == "cosine" else "euclidean"
+    distance = DISTANCES[found.metric]
     block = Block(shown.rows, shown.weights, shown.labels[None])
     terms = [shown.sizes.astype(float)], shown.space, distance, preview_of(found).repeat
     with NumpyBackend(None) as backend:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from ..data.block import Array
 from ..findings import Findings
-from ..summary import counted
+from ..words import counted
 from .canvas import badge, cluster_colors, dress, panel
 from .plane import Plane, flatten
 from .shown import Shown, shown_at

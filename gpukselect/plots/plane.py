@@ -24,7 +24,7 @@ class Plane:
 def flatten(found: Findings, shown: Shown, bulk: Array) -> Plane:
     """Up to two columns keep their units. More give the principal components of the `bulk` rows."""
     columns, space = shown.rows.shape[1], found.model.space
-    names = found.columns or [f"x{at}" for at in range(columns)]
+    names = found.model.titles
     if columns <= 2 and space.spherical:
         titles = [f"{shortened(name, 36)} (rows cut to length 1)" for name in names]
         return Plane(shown.rows, shown.centers, titles)

@@ -6,9 +6,10 @@ import numpy as np
 
 from ..backends.numpy.backend import NumpyBackend
 from ..backends.protocol import Centers
-from ..data.block import Array, Block
+from ..data.block import Array
 from ..data.space import Space
 from ..findings import Findings, Preview
+from ..sweep.fit import host_labels
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def preview_of(found: Findings) -> Preview:
 
 def shown_at(found: Findings, k: int) -> Shown:
     preview, model = preview_of(found), found.model
-    centers, sizes = model.centers[k][model.order(k)], found.sizes_for(k)
+    centers, sizes = model.ordered_centers(k), found.sizes_for(k)
     labels = nearest(found, preview.rows, k)
     missed = np.setdiff1d(np.flatnonzero(sizes), labels)
     return Shown(
@@ -62,8 +63,6 @@ def shown_at(found: Findings, k: int) -> Shown:
 
 def nearest(found: Findings, rows: Array, k: int) -> Array:
     """The clusters of working rows."""
-    space, centers = Space.identity(rows.shape[1], rows.dtype), found.model.centers[k]
     with NumpyBackend(None) as backend:
-        labels = backend.label(Block(rows), space, Centers.stack([centers]))
-    assert labels is not None
+        labels = host_labels(backend, rows, Centers.stack([found.model.centers[k]]))
     return found.model.renumber(labels[0], k)

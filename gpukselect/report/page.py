@@ -96,7 +96,7 @@ def _profile(found: Findings) -> Profile:
     columns = [zip(numerals(means[:, at]), steps[:, at].tolist(), strict=True) for at in kept]
     return Profile(
         means.shape[1] - len(kept),
-        [to_hex(color) for color in cluster_colors(model.centers[k][model.order(k)])],
+        [to_hex(color) for color in cluster_colors(model.ordered_centers(k))],
         numerals(sizes),
         shares.tolist(),
         list(zip(frame.columns[kept], map(list, columns), strict=True)),

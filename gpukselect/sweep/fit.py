@@ -1,6 +1,6 @@
 """Centres, and what one pass over the rows measures about them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -51,6 +51,12 @@ def measure(
             arrays = stack.values[span], weights[span], means[span], distances[span], inertias[span]
             fits[key] = Fit(*arrays, None if labels is None else labels[at])
     return fits
+
+
+def label_means(parts: Partitions, space: Space, counts: Sequence[int]) -> list[Array]:
+    """The means of the blocks' own labelings, which have `counts` clusters. 0 for an empty one."""
+    origins = {at: np.zeros((count, parts.shape[1])) for at, count in enumerate(counts)}
+    return [fit.means for fit in measure(parts, space, origins).values()]
 
 
 def nearest(space: Space, centers: Centers, backend: Backend, block: Block) -> Array:

@@ -38,7 +38,7 @@ def _halve(
         for _ in range(3 - attempt):
             beyond, sums = np.zeros(k), buffer(k, width, centers)
             for i in range(len(labels)):
-                c = np.uint32(labels[i])
+                c = labels[i]
                 back = (span(centers, c, 0) - span(points, i, 0)) * span(normals, c, 0)
                 for j in range(SPAN, width, SPAN):
                     back += (span(centers, c, j) - span(points, i, j)) * span(normals, c, j)

@@ -163,6 +163,22 @@ class CupyBackend(Threads):
         return out.array if finite else None
 
     @_shrinking
+    def distances(self, block: Block, space: Space, centers: Array) -> Array | None:
+        frame, k = Frame(space), len(centers)
+        points, places = cupy.asarray(centers, space.dtype), cupy.arange(k + 1)
+        alone = Runs(points, cupy.ones(k, space.dtype), places, places[:k, None], k)
+        out = (cupy if on_device(block.values) else np).empty((len(block), k), space.dtype)
+        for span, tile in self._tiles(
+            block, self._tile_rows(block, space, Centers.stack([centers]))
+        ):
+            working, lengths = frame.prepare(tile.values)
+            if not cupy.isfinite(lengths).all():
+                return None
+            found = pairs.distance_sums(working, alone, "euclidean", self.scratch).T * space.unit
+            out[span] = found if on_device(out) else to_host(found)
+        return out
+
+    @_shrinking
     def tally(
         self, block: Block, space: Space, centers: Centers, keep: bool = False
     ) -> tuple[Tally, Array | None]:

@@ -10,7 +10,6 @@ import numpy as np
 from ...compiled.layout import TILE, Cloud
 from ...data.block import Array, Block, on_device, to_host
 from ...data.space import Space
-from ..formulas import cancellation
 from ..protocol import Centers, Distance, Drawn, Lottery, Moments, Runs, Tally
 from ..threads import Threads
 from . import descent, nearest, pairs, rows, sums
@@ -21,9 +20,10 @@ T = TypeVar("T")
 
 TASK_VALUES = 2**22  # per task: bounds the copy made of rows in another type or layout
 TASK_ROWS = 2**17  # at most
-TASK_WORK = 2**24  # multiply-adds, the least that repays handing a task to a thread
-QUERIES = 256  # per task of `distance_sums`
+TASK_WORK = (2**24, 2**33)  # multiply-adds: enough to repay a thread, and soon interrupted
+TASKS = 16  # between those bounds
 _ONES = np.ones(TASK_ROWS)
+_NO_LABELS = np.empty((0, 0), np.int32)
 
 
 class NumpyBackend(Threads):
@@ -81,7 +81,7 @@ class NumpyBackend(Threads):
             drawn = np.flatnonzero(priorities > lottery.floor)
             return Drawn(drawn + span.start, importances[drawn], priorities[drawn], masses)
 
-        return Drawn.join(self._tasks(task, block, space if centers else None, count))
+        return Drawn.join(list(self._tasks(task, block, space if centers else None, count)))
 
     def label(self, block: Block, space: Space, centers: Centers) -> Array | None:
         frame, stack = Frame.of(space), Stack.of(centers, space.dtype)
@@ -110,8 +110,8 @@ class NumpyBackend(Threads):
         count, columns = centers.values.shape
 
         def task(span: slice, tile: Block) -> Tally:
-            given = np.empty((0, 0)) if tile.labels is None else tile.labels
-            arrays = tile.values, _weights(tile), _readable(given, np.dtype(np.int32))
+            given = _NO_LABELS if tile.labels is None else tile.labels
+            arrays = tile.values, _weights(tile), _readable(given, np.int32)
             part = Tally(np.zeros((count, 3)), np.zeros((count, frame.width)))
             sums.tally(*arrays, frame, stack, Labels.into(out, span.start), part.totals, part.sums)
             return part
@@ -136,19 +136,14 @@ class NumpyBackend(Threads):
         return Centers(centers, starts.offsets), inertia, labels
 
     def distance_sums(self, queries: Array, runs: Runs, distance: Distance) -> Array:
-        out = np.empty((runs.count, len(queries)))
-        arrays = runs.rows, runs.weights, runs.starts, runs.clusters
-        lengths = np.vecdot(runs.rows, runs.rows)
-        kind = distance == "manhattan", distance == "euclidean", cancellation(queries.dtype)
+        out, references = np.zeros((runs.count, len(queries))), pairs.References.of(runs, distance)
+        space = Space.identity(queries.shape[1], queries.dtype)
+        frame = Frame.of(space)
 
-        def task(first: int) -> None:
-            tile = queries[first : first + QUERIES]
-            sums = np.zeros((len(out), len(tile)))
-            columns = np.ascontiguousarray(tile.T)
-            pairs.add_distances(tile, columns, np.vecdot(tile, tile), arrays, lengths, *kind, sums)
-            out[:, first : first + QUERIES] = sums
+        def task(span: slice, tile: Block) -> None:
+            pairs.add_distances(tile.values, frame, references, span.start, out)
 
-        list(self.each(task, range(0, len(queries), QUERIES)))
+        list(self._tasks(task, Block(queries), space, len(runs.rows)))
         return out
 
     def _tasks(
@@ -159,9 +154,9 @@ class NumpyBackend(Threads):
         The cut never depends on the number of threads, so neither does any sum.
         """
         count, columns = block.values.shape
-        work = count * (columns + 4) * (centers + 24)  # with what a row and a centre cost anyway
-        tasks = 2 ** min(4, (work // (2 * TASK_WORK)).bit_length())
-        size = min(-(-count // tasks), TASK_ROWS, TASK_VALUES // columns)
+        (least, most), work = TASK_WORK, (columns + 4) * (centers + 24)  # a row's, overheads too
+        tasks = min(TASKS, 2 ** (count * work // (2 * least)).bit_length())
+        size = min(-(-count // tasks), TASK_ROWS, TASK_VALUES // columns, most // work)
 
         def run(item: tuple[slice, Block]) -> T:
             span, tile = item
@@ -174,13 +169,14 @@ class NumpyBackend(Threads):
         return self.each(run, block.tiles(-(-max(size, 1) // TILE) * TILE))
 
 
-def _readable(values: Array, dtype: np.dtype) -> Array:
+def _readable(values: Array, dtype: Any) -> Array:
     """One type, layout and flag, since each other signature is another compilation."""
-    view = np.require(values, dtype, ["C", "A", "E"]).view()
-    view.flags.writeable = False
+    array = np.ascontiguousarray(values, dtype)
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
     return view
 
 
 def _weights(block: Block) -> Array:
     weights = _ONES[: len(block)] if block.weights is None else block.weights
-    return _readable(weights, np.dtype(np.float64))
+    return _readable(weights, np.float64)

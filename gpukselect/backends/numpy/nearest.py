@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiled.jit import inlined, kernel
-from ...compiled.layout import TILE, buffer, direct
+from ...compiled.layout import TILE, buffer
 from ...compiled.simd import bits, filled, lane_count, lanes, lowest_bit, root, store, where
 from ...data.block import Array
-from ..formulas import SAME_POINT, cancellation, tie_margin
+from ..formulas import cancellation, tie_margin
 from ..protocol import Centers
-from .tiles import PANEL, Frame, Points, Tile, finite, load, new_tile, score
+from .tiles import PANEL, Frame, Points, Tile, exact, finite, load, new_tile, score, unscore
+
+_NO_NARROW, _NO_WIDE = np.empty((0, 0), np.uint8), np.empty((0, 0), np.int32)
 
 
 class Stack(NamedTuple):
@@ -36,28 +38,20 @@ class Labels(NamedTuple):
 
     @classmethod
     def into(cls, out: Array | None, start: int = 0) -> "Labels":
-        narrow, wide = (
-            out if out is not None and out.dtype == dtype else np.empty((0, 0), dtype)
-            for dtype in (np.uint8, np.int32)
-        )
-        return cls(narrow, wide, start)
+        if out is not None and out.itemsize == 1:
+            return cls(out, _NO_WIDE, start)
+        return cls(_NO_NARROW, _NO_WIDE if out is None else out, start)
 
 
 @inlined
 def write(labels: Array, count: int, out: Labels, first: int) -> None:
-    first = np.uint64(out.start + first)
+    start = np.uint64(out.start + first)
     for at in range(len(out.narrow)):
         for i in range(np.uint64(count)):
-            out.narrow[at, first + i] = labels[at, i]
+            out.narrow[at, start + i] = labels[at, i]
     for at in range(len(out.wide)):
         for i in range(np.uint64(count)):
-            out.wide[at, first + i] = labels[at, i]
-
-
-@inlined
-def exact(tile: Tile, i: int, points: Points, c: int) -> float:
-    squared = direct(tile.rows, i, points.rows, c)
-    return squared * (squared > SAME_POINT * tile.lengths[0, i])
+            out.wide[at, start + i] = labels[at, i]
 
 
 @inlined
@@ -144,17 +138,11 @@ def distances(values: Array, frame: Frame, stack: Stack, unit: float, out: Array
         sound &= finite(tile)
         for start in range(0, out.shape[1], PANEL):
             score(tile, stack.points, start, values[first + TILE :])
+            unscore(tile, stack.points, start, stack.limit)
             lines = min(PANEL, out.shape[1] - start)
             for c in range(lines):
                 for i in range(0, TILE, lane_count(scores)):
-                    length = lanes(tile.lengths, 0, i)
-                    squared = lanes(scores, c, i) + length
-                    store(scores, c, i, root(squared) * unit)
-                    doubts = bits(squared <= length * stack.limit)
-                    while doubts:
-                        row = i + lowest_bit(doubts)
-                        doubts &= doubts - 1
-                        scores[c, row] = np.sqrt(exact(tile, row, stack.points, start + c)) * unit
+                    store(scores, c, i, root(lanes(scores, c, i)) * unit)
             for i in range(count):
                 for c in range(np.uint64(lines)):
                     out[first + i, np.uint64(start) + c] = scores[c, i]

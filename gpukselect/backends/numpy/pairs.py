@@ -1,104 +1,85 @@
 """Sums of pairwise distances by cluster. Each distance is computed once, for every labeling."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled.jit import inner, kernel
+from ...compiled.jit import inlined, kernel
+from ...compiled.layout import TILE, buffer
+from ...compiled.simd import filled, lane_count, lanes, root, store
 from ...data.block import Array
+from ..formulas import cancellation
+from ..protocol import Distance, Runs
+from .tiles import PANEL, Frame, Points, Tile, load, new_tile, score, subtract, unscore
 
-TILE = 256  # reference rows per product
-NARROW = 4  # up to this many columns, direct differences beat a product
-FLUSH = 2048  # reference rows summed in the working type before moving to float64
-
-
-@inner
-def _direct(columns: Array, row: Array, absolute: bool, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = 0
-    for j in range(len(row)):
-        column, value = columns[j], row[j]
-        for i in range(len(out)):
-            step = column[i] - value
-            out[i] += abs(step) if absolute else step * step
+NARROW = 8  # up to this many columns, differences cost no more than a product
+FLUSH = 32 * PANEL  # reference rows summed in the working type before moving to float64
 
 
-@inner
-def _from_products(
-    queries: Array, lengths: Array, row: Array, length: float, limit: float, out: Array
-) -> None:
-    """Turn −2 q·r into |q − r|², by direct differences where the sum cancels."""
-    doubts = False
-    for i in range(len(out)):
-        out[i] += lengths[i] + length
-        doubts |= out[i] < limit * length
-    if doubts:
-        for i in range(len(out)):
-            if out[i] < limit * length:
-                total = out.dtype.type(0)
-                for j in range(len(row)):
-                    step = queries[i, j] - row[j]
-                    total += step * step
-                out[i] = total
+class References(NamedTuple):
+    """`Runs` and the distance to them, as the kernel takes them."""
+
+    points: Points
+    weights: Array
+    starts: Array
+    clusters: Array
+    absolute: bool
+    rooted: bool
+    limit: np.floating
+
+    @classmethod
+    def of(cls, runs: Runs, distance: Distance) -> "References":
+        dtype = runs.rows.dtype
+        kind = distance == "manhattan", distance == "euclidean", cancellation(dtype)
+        return cls(Points.of(runs.rows, dtype), runs.weights, runs.starts, runs.clusters, *kind)
 
 
-@inner
-def _add(source: Array, target: Array) -> None:
-    for i in range(len(target)):
-        target[i] += source[i]
+@inlined
+def _add_panel(tile: Tile, references: References, first: int, run: int, partial: Array) -> int:
+    """Add the scores to the clusters of their runs, and return the run that comes next."""
+    _, weights, starts, clusters, _, rooted, _ = references
+    scores, start, last = tile.scores, first, min(first + PANEL, len(weights))
+    while start < last:
+        stop = min(starts[run + 1], last)
+        for i in range(0, TILE, lane_count(scores)):
+            sums = filled(scores, 0)
+            for r in range(start, stop):
+                value = lanes(scores, r - first, i)
+                sums += (root(value) if rooted else value) * weights[np.uint64(r)]
+            for at in range(clusters.shape[1]):
+                c = clusters[np.uint64(run), at]
+                store(partial, c, i, lanes(partial, c, i) + sums)
+        run += stop == starts[run + 1]
+        start = stop
+    return run
 
 
 @kernel
 def add_distances(
-    queries: Array,
-    columns: Array,
-    query_lengths: Array,
-    runs: Any,
-    lengths: Array,
-    absolute: bool,
-    root: bool,
-    limit: float,
-    out: Array,
+    queries: Array, frame: Frame, references: References, at: int, out: Array
 ) -> None:
-    """`columns` is `queries` transposed. Queries lie along the vector lanes."""
-    rows, weights, starts, clusters = runs
-    count, dtype = len(queries), queries.dtype
-    direct = absolute or queries.shape[1] <= NARROW
-    doubled = np.empty(columns.shape, dtype)
-    for j in range(len(columns)):
-        for i in range(count):
-            doubled[j, i] = -2 * columns[j, i]
-    tile = np.empty((TILE, count), dtype)
-    run_sum = np.zeros(count, dtype)
-    partial = np.zeros((len(out), count), dtype)
-    touched = np.zeros(len(out), np.int64)
-
-    run = 0
-    for r in range(len(rows)):
-        line = tile[0 if direct else r % TILE]
-        if direct:
-            _direct(columns, rows[r], absolute, line)
-        else:
-            if r % TILE == 0:
-                panel = rows[r : r + TILE]
-                np.dot(panel, doubled, tile[: len(panel)])
-            _from_products(queries, query_lengths, rows[r], lengths[r], limit, line)
-        weight = weights[r]
-        for i in range(count):
-            run_sum[i] += weight * (np.sqrt(line[i]) if root else line[i])
-
-        ends, flush = r + 1 == starts[run + 1], (r + 1) % FLUSH == 0 or r + 1 == len(rows)
-        if ends or flush:
-            for at in range(clusters.shape[1]):
-                _add(run_sum, partial[clusters[run, at]])
-                touched[clusters[run, at]] = 1
-            for i in range(count):
-                run_sum[i] = 0
-            run += ends
-        if flush:
-            for c in range(len(out)):
-                if touched[c]:
-                    touched[c] = 0
-                    for i in range(count):
-                        out[c, i] += partial[c, i]
-                        partial[c, i] = 0
+    """Add each query's sums to its column of `out`, counting from `at`."""
+    points, count = references.points, len(references.weights)
+    tile, partial = new_tile(frame), buffer(len(out), TILE, frame.terms)
+    stream = points.packed.reshape(len(points.rows), -1)  # too long to stay in the cache
+    for query in range(0, len(queries), TILE):
+        loaded = load(queries, query, frame, tile)
+        run = flushed = 0
+        for first in range(0, count, PANEL):
+            if references.absolute or queries.shape[1] <= NARROW:
+                subtract(tile, points, first, references.absolute)
+            else:
+                score(tile, points, first, stream[first + PANEL :])
+                unscore(tile, points, first, references.limit)
+            run = _add_panel(tile, references, first, run, partial)
+            if (first + PANEL) % FLUSH and first + PANEL < count:
+                continue
+            touched = references.clusters[flushed : run + 1].ravel()
+            for n in range(min(len(touched), len(out))):
+                c = touched[n] if len(touched) < len(out) else n
+                source, target = partial[c], out[c, at + query :]
+                for i in range(loaded):
+                    target[i] += source[i]
+                for i in range(TILE):
+                    source[i] = 0
+            flushed = run

@@ -25,7 +25,7 @@ def prepare(values: Array, frame: Frame, out: Array) -> None:
 def moments(values: Array, weights: Array, frame: Frame, origin: int, out: Array) -> None:
     """`out` gets the working row at `origin`, then the sums of (row − it) and of their squares."""
     tile = new_tile(frame)
-    size = max(2, min(TILE, 2048 // out.shape[1]))  # rows that stay in the first cache
+    size = max(4, min(TILE, 1024 // out.shape[1]))  # rows that stay in the first cache
     for first in range(-size, len(values), size):
         count = load(values, origin if first < 0 else first, frame, tile, size)
         for j in range(0, out.shape[1], SPAN):

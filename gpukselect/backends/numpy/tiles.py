@@ -5,22 +5,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiled.jit import inlined, inner
-from ...compiled.layout import TILE, buffer, grouped, padded
+from ...compiled.layout import CACHE_LINE, TILE, buffer, direct, grouped, padded
 from ...compiled.simd import (
     SPAN,
+    bits,
     filled,
     lane_count,
     lanes,
     last_span,
+    lowest_bit,
     prefetch,
     span,
     store,
     total,
     transpose,
+    where,
     widened,
 )
 from ...data.block import Array
 from ...data.space import Space
+from ..formulas import SAME_POINT
 
 PANEL = 64  # points per product, and
 DEPTH = 96  # columns per step of it: the tile's part and the scores stay in the first cache
@@ -113,16 +117,33 @@ def finite(tile: Tile) -> bool:
 
 
 @inlined
+def exact(tile: Tile, i: int, points: Points, c: int) -> float:
+    """A row's squared distance to a point, by differences."""
+    squared = direct(tile.rows, i, points.rows, c)
+    return squared * (squared > SAME_POINT * tile.lengths[0, i])
+
+
+@inlined
+def _turn(tile: Tile, width: int, left: int, first: int) -> int:
+    """Make lines of the columns from `left`, unless the first panel's will do, and count them."""
+    depth = min(DEPTH, width - left)
+    if first == 0 or width > DEPTH:
+        for i in range(0, TILE, SPAN):
+            for j in range(0, depth, SPAN):
+                transpose(tile.rows, i, left + j, tile.columns, j, i)
+    return depth
+
+
+@inlined
 def score(tile: Tile, points: Points, first: int, ahead: Array) -> None:
-    """For the panel of points from `first`: each squared distance, less the row's own length."""
-    (rows, _, columns, scores, _), (_, packed, biases) = tile, points
-    width = packed.shape[1]
+    """For the panel of points from `first`: each squared distance, less the row's own length.
+
+    The rows `ahead` are fetched from memory meanwhile.
+    """
+    (_, _, columns, scores, _), (_, packed, biases) = tile, points
+    width, fetched, line = packed.shape[1], 0, CACHE_LINE // scores.itemsize
     for left in range(0, width, DEPTH):
-        depth = min(DEPTH, width - left)
-        if first == 0 or width > DEPTH:
-            for i in range(0, TILE, SPAN):
-                for j in range(0, depth, SPAN):
-                    transpose(rows, i, left + j, columns, j, i)
+        depth = _turn(tile, width, left, first)
         for c in range(0, min(PANEL, len(biases) - first), 4):
             four = (first + c) // 4
             for i in range(0, TILE, lane_count(scores)):
@@ -135,12 +156,47 @@ def score(tile: Tile, points: Points, first: int, ahead: Array) -> None:
                     s3 = filled(scores, biases[4 * four + 3])
                 for j in range(depth):
                     x, at = lanes(columns, j, i), np.uint64(left + j)
-                    prefetch(ahead, 4 * c % TILE, at * np.uint64(SPAN))
+                    prefetch(ahead, 0, fetched + j * line)
                     s0 += x * packed[four, at, 0]
                     s1 += x * packed[four, at, 1]
                     s2 += x * packed[four, at, 2]
                     s3 += x * packed[four, at, 3]
+                fetched = min(fetched + depth * line, TILE * width)
                 store(scores, c, i, s0)
                 store(scores, c + 1, i, s1)
                 store(scores, c + 2, i, s2)
                 store(scores, c + 3, i, s3)
+
+
+@inlined
+def unscore(tile: Tile, points: Points, first: int, limit: float) -> None:
+    """Turn the panel's scores into squared distances, by differences where the sum cancels."""
+    scores = tile.scores
+    for i in range(0, TILE, lane_count(scores)):
+        length = lanes(tile.lengths, 0, i)
+        for c in range(min(PANEL, len(points.rows) - first)):
+            squared = lanes(scores, c, i) + length
+            store(scores, c, i, squared)
+            doubts = bits(squared < length * limit)
+            while doubts:
+                row = i + lowest_bit(doubts)
+                doubts &= doubts - 1
+                scores[c, row] = exact(tile, row, points, first + c)
+
+
+@inlined
+def subtract(tile: Tile, points: Points, first: int, absolute: bool) -> None:
+    """For the panel of points from `first`: the sums of squared or absolute differences."""
+    columns, scores, width = tile.columns, tile.scores, points.packed.shape[1]
+    for left in range(0, width, DEPTH):
+        depth = _turn(tile, width, left, first)
+        for c in range(min(PANEL, len(points.rows) - first)):
+            for i in range(0, TILE, lane_count(scores)):
+                sums = lanes(scores, c, i) if left else filled(scores, 0)
+                for j in range(depth):
+                    step = (
+                        lanes(columns, j, i)
+                        - points.rows[np.uint64(first + c), np.uint64(left + j)]
+                    )
+                    sums += where(step < 0, step * -1, step) if absolute else step * step
+                store(scores, c, i, sums)

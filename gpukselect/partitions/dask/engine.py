@@ -76,12 +76,8 @@ class ClusterEngine(Engine):
         self.client = client
         self.futures: list[Any] = []
         threads = client.nthreads().values() or [1]
-        self.workers, self.threads = len(threads), min(threads)
-        thread_count(n_jobs)
-        if n_jobs:
-            self.threads = max(
-                1, min(n_jobs if n_jobs > 0 else self.threads + 1 + n_jobs, self.threads)
-            )
+        self.workers, cores = len(threads), min(threads)
+        self.threads = min(thread_count(n_jobs, cores), cores)
         limits = [worker["memory_limit"] for worker in client.scheduler_info()["workers"].values()]
         self.room = KEPT_SHARE * self.workers * min(filter(None, limits), default=float("inf"))
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from dask.task_spec import TaskRef
 
-from ...data.block import Array, to_host
-from ...data.labels import check_label_shape, check_lengths, code_dtype, number, refuse_missing
+from ...data.block import Array, label_dtype, to_host
+from ...data.labels import check_label_shape, check_lengths, number, refuse_missing
 from ...data.source import as_array, is_lazy
 from .collections import is_frame
 from .engine import Engine, Graph, open_engine
@@ -41,7 +41,7 @@ def lazy_labelings(labels: Any, client: Any) -> tuple[Array, list[int], bool]:
         if missing is not None:
             refuse_missing(missing)
     numbers, counts = zip(*(number(distinct) for _, distinct, _ in censuses), strict=True)
-    dtype = code_dtype(list(counts))
+    dtype = label_dtype(max(counts))
     codes = [
         labeling.map_blocks(
             partial(_codes, distinct, own.astype(dtype)),

@@ -14,6 +14,7 @@ from ...backends.protocol import Backend
 from ...data.block import Array
 from ...data.labels import check_count
 from ...data.source import as_source, as_weights, check_shape, check_weight_shape, is_lazy
+from ...options import check_choice
 from ..catalog import as_stored
 from ..kinds import is_stored, stand_in
 from .chunks import Chunks, Computed, Sent
@@ -35,8 +36,7 @@ def open_spread(
     n_jobs: int | None,
 ) -> Iterator[tuple[Spread, tuple[str, ...] | None, str, str]]:
     """The partitions, the column names, the workers' back end, and why if it is a fallback."""
-    if backend not in NAMES:
-        choose_backend(backend, None, centers)  # refuses it
+    check_choice("backend", backend, NAMES)
     with open_engine(client, n_jobs) as engine:
         rows, columns, dtype, names = _rows(X, engine)
         shape, row_bytes = (rows.rows, columns), columns * dtype.itemsize
