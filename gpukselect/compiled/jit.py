@@ -25,7 +25,7 @@ _INLINED: dict[str, Any] = {"forceinline": True, "_nrt": False}
 def _stamp() -> int:
     """A checksum of the files whose functions are compiled into other files' kernels."""
     package = Path(__file__).parents[1]
-    shared = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py"
+    shared = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py", "decision/*.py"
     files = (file for pattern in shared for file in sorted(package.glob(pattern)))
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
 

@@ -47,7 +47,7 @@ def borders(evidence: Evidence, centers: Array) -> tuple[Array, Array]:
     np.put_along_axis(paired, near[:, 1:], True, axis=1)
     paired |= paired.T
     histograms = np.zeros((k, k, 2, BINS))
-    _bin_rows(distances, distances.argmin(axis=1), weights, apart, paired, near, histograms)
+    _bin_rows(distances, weights, apart, paired, near, histograms)
     return histograms, alive
 
 
@@ -72,7 +72,6 @@ def _whitening(residuals: Array, weights: Array, k: int) -> Array:
 @kernel
 def _bin_rows(
     distances: Array,
-    labels: Array,
     weights: Array,
     apart: Array,
     paired: Array,
@@ -85,18 +84,20 @@ def _bin_rows(
     their border, and would show a valley in any data. `apart` holds the centres' squared
     distances, `paired` says which are neighbours, and `near` lists each one's nearest.
     """
-    for row in range(len(labels)):
-        i = labels[row]
+    for row in range(len(weights)):
+        i, least = 0, np.inf
         for j in range(len(apart)):
-            lead = distances[row, j] - distances[row, i]
+            i, least = (j, distances[row, j]) if distances[row, j] < least else (i, least)
+        for j in range(len(apart)):
+            lead = distances[row, j] - least
             if j == i or not paired[i, j] or not lead < 2 * apart[i, j]:
                 continue
             way = lead / (2 * apart[i, j])
             facing = True
             for b in range(near.shape[1]):
-                third = near[i, b]
+                third = np.uint32(near[i, b])
                 closing = way * (apart[i, j] + apart[i, third] - apart[j, third])
-                if distances[row, third] - distances[row, i] < closing and third not in (i, j):
+                if distances[row, third] - least < closing and third not in (i, j):
                     facing = False
                     break
             if facing:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..compiled.jit import inner, kernel
+from ..compiled.jit import inner
 from ..data.block import Array
 from .borders import BINS
 
@@ -18,17 +18,14 @@ _PLACES = (np.arange(2 * BINS) + 0.5) / BINS - 0.5
 _WINDOWS = np.exp(-0.5 * ((_PLACES - np.array([[0], [0.5], [1]])) / 0.1) ** 2)
 
 
-def profile(histograms: Array, i: int, j: int) -> Array:
-    """Summed weights and squared weights, in bins from behind centre i to beyond centre j."""
-    return np.concatenate([histograms[i, j, :, ::-1], histograms[j, i]], axis=1)
-
-
-def dips(profiles: Array) -> Array:
-    """For each profile, the z-score that its border is emptier than its centres imply.
+def dips(histograms: Array, i: Array, j: Array) -> Array:
+    """For each pair of clusters, the z-score that its border is emptier than its centres imply.
 
     Within one bell, even with Cauchy's tails, the root of the density midway is at least the
     harmonic mean of its roots at the ends. Roots also give counts an even variance.
     """
+    # Summed weights and squared weights, in bins from behind centre i to beyond centre j.
+    profiles = np.concatenate([histograms[i, j, :, ::-1], histograms[j, i]], axis=2)
     mass = profiles[:, 0] @ _WINDOWS.T + 0.25
     variances = (profiles[:, 1] @ _WINDOWS.T**2 + 0.25) / (4 * mass)
     first, border, second = np.sqrt(mass).T
@@ -37,32 +34,39 @@ def dips(profiles: Array) -> Array:
     return (np.sqrt(TRIVIAL) * implied - border) / np.sqrt(noise)
 
 
-def deep_valley(profile: Array) -> float:
-    """The z-score that some stretch between the centres is under half as dense as both peaks."""
-    sums = np.zeros((2, 2 * BINS + 1))
-    np.cumsum(profile, axis=1, out=sums[:, 1:])
-    return float(_scan(sums[0], sums[1]))
+@inner
+def deep_valley(histograms: Array, i: int, j: int) -> float:
+    """The z-score that some stretch between the centres is under half as dense as both peaks.
 
-
-@kernel
-def _scan(mass: Array, squares: Array) -> float:
-    """Try each stretch against the fullest window on either side; the weaker side counts."""
-    bins, best = len(mass) - 1, 0.0
+    Each stretch is tried against the fullest window on either side, and the weaker side counts.
+    """
+    bins, best = 2 * BINS, 0.0
+    sums = np.zeros((2, bins + 1))
+    for power in range(2):
+        for b in range(bins):
+            count = (
+                histograms[i, j, power, BINS - 1 - b]
+                if b < BINS
+                else histograms[j, i, power, b - BINS]
+            )
+            sums[power, b + 1] = sums[power, b] + count
+    mass, squares = sums[0], sums[1]
     for left in range(bins // 4, 3 * bins // 4):
         for right in range(left + LEAST_WIDTH, 3 * bins // 4 + 1, 2):
-            weaker = math.inf
+            weaker, low = math.inf, mass[right] - mass[left]
             for first, last in ((np.int64(0), left), (right, bins)):
                 side = 0.0
                 for width in PEAK_WIDTHS:
-                    at = first
+                    at, peak = first, 0.0
                     for start in range(first, last - width + 1):
-                        if mass[start + width] - mass[start] > mass[at + width] - mass[at]:
-                            at = start
-                    peak, low = mass[at + width] - mass[at], mass[right] - mass[left]
+                        held = mass[np.uint64(start + width)] - mass[np.uint64(start)]
+                        at, peak = (start, held) if held > peak else (at, peak)
                     noise = squares[at + width] - squares[at] + squares[right] - squares[left]
                     share = width / (width + DEEP * (right - left))
                     side = max(side, _excess(peak, low, noise, share))
                 weaker = min(weaker, side)
+                if weaker <= best:
+                    break
             best = max(best, weaker)
     return best
 

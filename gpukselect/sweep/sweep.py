@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..backends.protocol import Backend, Fitter
-from ..data.block import Array, Block
+from ..backends.protocol import Backend, Centers, Fitter
+from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.local import Local
 from .dataset import Dataset
@@ -19,6 +19,7 @@ from .summary import summarise
 
 NARROW = 8  # columns, up to which local optima are many and close, and more rows are cheap
 LEAST_SAMPLE = 10_000
+DESCENT_DISTANCES = 2**25  # `Backend.descend` keeps each row's distance to each centre
 ON_A_SAMPLE = Patience(1e-4, 20, momentum=0.7)
 
 
@@ -55,11 +56,24 @@ def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, 
     if isinstance(fitter := data.parts.backend, Fitter):
         starts = _fit_with(fitter, data, sample, starts)
     patience = CONVERGED if sample.complete else _patience(data.survey.rows)
-    if sample.complete and not data.parts.resident:  # The same rows, at no cost in rounds.
-        plain = Space.identity(data.parts.shape[1], data.space.dtype, data.space.spherical)
-        fits = lloyd(Local(data.parts.backend, sample.block), plain, starts, patience)
-        starts = {k: fit.centers for k, fit in fits.items()}
+    if sample.complete:
+        starts = _converge(data, sample.block, starts)
     return settle(data.parts, data.space, starts, patience, sample.block, keep=True)
+
+
+def _converge(data: Dataset, block: Block, starts: dict[int, Array]) -> dict[int, Array]:
+    """On the sample's copy of all the rows, where a step costs far less than a pass."""
+    backend, space, rows = data.parts.backend, data.space, block.values
+    if not space.spherical and len(rows) * sum(starts) <= DESCENT_DISTANCES:
+        stack = Centers.stack(starts.values())
+        found, _, _ = backend.descend(to_host(rows), block.weights, stack, CONVERGED.passes)
+        return {k: found.values[span] for k, span in zip(starts, found.spans(), strict=True)}
+    if data.parts.resident:
+        return starts
+    plain = Space.identity(rows.shape[1], rows.dtype, space.spherical)
+    return {
+        k: fit.centers for k, fit in lloyd(Local(backend, block), plain, starts, CONVERGED).items()
+    }
 
 
 def _fit_with(
