@@ -26,7 +26,7 @@ class Cloud(NamedTuple):
     @classmethod
     def of(cls, points: Array, weights: Array) -> "Cloud":
         rows = padded(points, points.dtype, TILE)
-        tiles = grouped(rows[:, : points.shape[1]], TILE)
+        tiles = rows[:, : points.shape[1]].reshape(len(rows) // TILE, TILE, -1).transpose(0, 2, 1)
         lines = buffer.py_func(tiles.size // TILE, TILE, rows)
         lines.reshape(tiles.shape)[:] = tiles
         return cls(rows, lines, weights)
@@ -38,11 +38,6 @@ def padded(values: Array, dtype: np.dtype, group: int = 1) -> Array:
     rows = np.zeros((-(-count // group) * group, -(-columns // SPAN) * SPAN), dtype)
     rows[:count, :columns] = values
     return rows
-
-
-def grouped(rows: Array, group: int) -> Array:
-    """A view of shape (groups, columns, group)."""
-    return rows.reshape(len(rows) // group, group, -1).transpose(0, 2, 1)
 
 
 @inner

@@ -94,6 +94,7 @@ def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> 
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.iadd, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.isub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), compares=True)
 _define(operator.ne, lambda builder, a, b: builder.fcmp_ordered("!=", a, b), compares=True)
@@ -116,6 +117,17 @@ span = _loader(lambda array: Vector(array.dtype, SPAN))
 
 lanes = _loader(_long)
 """array[i, j : j + lane_count(array)]"""
+
+
+@intrinsic
+def item(typing: Any, array: Any, i: Any, j: Any) -> Any:
+    """array[i, j], without Numba's test for negative indices, which slows the hottest loops."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature.args, values, Vector(array.dtype, 1))
+        return builder.extract_element(builder.load(address, align=1), _INDEX(0))
+
+    return array.dtype(array, i, j), emit
 
 
 @intrinsic

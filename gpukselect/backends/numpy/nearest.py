@@ -92,10 +92,10 @@ def nearest(
                     continue
 
                 length = lanes(tile.lengths, 0, i)
-                distance = best + length
+                distance = best * 2 + length
                 store(labels, at, i, label)
                 store(squared, at, i, distance)
-                ties = bits(second - best <= (length + distance) * stack.margin)
+                ties = bits((second - best) * 2 <= (length + distance) * stack.margin)
                 doubts = ties | bits(distance < length * stack.limit) if precise else ties
                 while doubts:
                     lane = lowest_bit(doubts)

@@ -61,7 +61,6 @@ def add_distances(
     """Add each query's sums to its column of `out`, counting from `at`."""
     points, count = references.points, len(references.weights)
     tile, partial = new_tile(frame), buffer(len(out), TILE, frame.terms)
-    stream = points.packed.reshape(len(points.rows), -1)  # too long to stay in the cache
     for query in range(0, len(queries), TILE):
         loaded = load(queries, query, frame, tile)
         run = flushed = 0
@@ -69,7 +68,7 @@ def add_distances(
             if references.absolute or queries.shape[1] <= NARROW:
                 subtract(tile, points, first, references.absolute)
             else:
-                score(tile, points, first, stream[first + PANEL :])
+                score(tile, points, first, points.rows[first + PANEL :])
                 unscore(tile, points, first, references.limit)
             run = _add_panel(tile, references, first, run, partial)
             if (first + PANEL) % FLUSH and first + PANEL < count:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiled.jit import inlined, inner
-from ...compiled.layout import CACHE_LINE, TILE, buffer, direct, grouped, padded
+from ...compiled.layout import CACHE_LINE, TILE, buffer, direct, padded
 from ...compiled.simd import (
     SPAN,
     bits,
     filled,
+    item,
     lane_count,
     lanes,
     last_span,
@@ -46,16 +47,14 @@ class Frame(NamedTuple):
 
 
 class Points(NamedTuple):
-    rows: Array  # padded
-    packed: Array  # −2 × the rows, in fours: (points / 4, columns, 4)
-    lengths: Array  # squared
+    rows: Array  # padded, and a multiple of four
+    halves: Array  # of their squared lengths
+    columns: int
 
     @classmethod
     def of(cls, values: Array, dtype: np.dtype) -> "Points":
         rows = padded(values, dtype, 4)
-        fours = grouped(rows[:, : values.shape[1]], 4)
-        lengths = np.vecdot(rows, rows, dtype=np.float64).astype(dtype)
-        return cls(rows, np.multiply(fours, -2, order="C"), lengths)
+        return cls(rows, np.einsum("ij,ij->i", rows, rows) / 2, values.shape[1])
 
 
 class Tile(NamedTuple):
@@ -136,31 +135,30 @@ def _turn(tile: Tile, width: int, left: int, first: int) -> int:
 
 @inlined
 def score(tile: Tile, points: Points, first: int, ahead: Array) -> None:
-    """For the panel of points from `first`: each squared distance, less the row's own length.
+    """For the panel of points from `first`: half of (squared distance − row's squared length).
 
     The rows `ahead` are fetched from memory meanwhile.
     """
-    (_, _, columns, scores, _), (_, packed, biases) = tile, points
-    width, fetched, line = packed.shape[1], 0, CACHE_LINE // scores.itemsize
+    columns, scores, (rows, halves, width) = tile.columns, tile.scores, points
+    fetched, line = 0, CACHE_LINE // scores.itemsize
     for left in range(0, width, DEPTH):
         depth = _turn(tile, width, left, first)
-        for c in range(0, min(PANEL, len(biases) - first), 4):
-            four = (first + c) // 4
+        for c in range(0, min(PANEL, len(rows) - first), 4):
+            p = first + c
             for i in range(0, TILE, lane_count(scores)):
                 if left:
                     s0, s1 = lanes(scores, c, i), lanes(scores, c + 1, i)
                     s2, s3 = lanes(scores, c + 2, i), lanes(scores, c + 3, i)
                 else:
-                    s0, s1 = filled(scores, biases[4 * four]), filled(scores, biases[4 * four + 1])
-                    s2 = filled(scores, biases[4 * four + 2])
-                    s3 = filled(scores, biases[4 * four + 3])
+                    s0, s1 = filled(scores, halves[p]), filled(scores, halves[p + 1])
+                    s2, s3 = filled(scores, halves[p + 2]), filled(scores, halves[p + 3])
                 for j in range(depth):
-                    x, at = lanes(columns, j, i), np.uint64(left + j)
                     prefetch(ahead, 0, fetched + j * line)
-                    s0 += x * packed[four, at, 0]
-                    s1 += x * packed[four, at, 1]
-                    s2 += x * packed[four, at, 2]
-                    s3 += x * packed[four, at, 3]
+                    x = lanes(columns, j, i)
+                    s0 -= x * item(rows, p, left + j)
+                    s1 -= x * item(rows, p + 1, left + j)
+                    s2 -= x * item(rows, p + 2, left + j)
+                    s3 -= x * item(rows, p + 3, left + j)
                 fetched = min(fetched + depth * line, TILE * width)
                 store(scores, c, i, s0)
                 store(scores, c + 1, i, s1)
@@ -175,7 +173,7 @@ def unscore(tile: Tile, points: Points, first: int, limit: float) -> None:
     for i in range(0, TILE, lane_count(scores)):
         length = lanes(tile.lengths, 0, i)
         for c in range(min(PANEL, len(points.rows) - first)):
-            squared = lanes(scores, c, i) + length
+            squared = lanes(scores, c, i) * 2 + length
             store(scores, c, i, squared)
             doubts = bits(squared < length * limit)
             while doubts:
@@ -187,16 +185,13 @@ def unscore(tile: Tile, points: Points, first: int, limit: float) -> None:
 @inlined
 def subtract(tile: Tile, points: Points, first: int, absolute: bool) -> None:
     """For the panel of points from `first`: the sums of squared or absolute differences."""
-    columns, scores, width = tile.columns, tile.scores, points.packed.shape[1]
+    columns, scores, width = tile.columns, tile.scores, points.columns
     for left in range(0, width, DEPTH):
         depth = _turn(tile, width, left, first)
         for c in range(min(PANEL, len(points.rows) - first)):
             for i in range(0, TILE, lane_count(scores)):
                 sums = lanes(scores, c, i) if left else filled(scores, 0)
                 for j in range(depth):
-                    step = (
-                        lanes(columns, j, i)
-                        - points.rows[np.uint64(first + c), np.uint64(left + j)]
-                    )
+                    step = lanes(columns, j, i) - item(points.rows, first + c, left + j)
                     sums += where(step < 0, step * -1, step) if absolute else step * step
                 store(scores, c, i, sums)
