@@ -15,6 +15,7 @@ DEFAULT_CRITERIA = (
 )
 CRITERIA = (*DEFAULT_CRITERIA, "gap", "stability")
 MAX_K = 4096
+MAX_RESTARTS = 10_000
 MAX_CENTERS = 200_000  # over the whole range
 
 
@@ -41,6 +42,8 @@ class Options:
             )
         if not is_count(n_init):
             raise ValueError(f"n_init must be a whole number from 1 up, not {n_init!r}.")
+        if n_init > MAX_RESTARTS:
+            raise ValueError(f"n_init is {n_init:,} and the limit is {MAX_RESTARTS:,}.")
         return cls(ks, deciders, metric == "cosine", scale, silhouette_sample, n_init)
 
     @property

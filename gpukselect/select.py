@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .criteria.silhouette_sweep import rows_to_score, silhouettes
+from .criteria.silhouette_sweep import check_affordable, silhouettes
 from .criteria.table import picks_from, score_table
 from .data.seeds import as_generator
 from .decision.count import count_groups
@@ -77,14 +77,14 @@ def select_k(
         A bar on standard error or in a notebook; "auto" shows it for long work only.
     """
     options = Options.checked(k, criteria, metric, scale, silhouette_sample, n_init)
-    rng, plan = as_generator(random_state), planned(options)
+    rng = as_generator(random_state)
     where: dict[str, Any] = {"backend": backend, "client": client, "n_jobs": n_jobs}
-    rows = open_rows(X, centers=sum(plan), sample_weight=sample_weight, **where)
+    rows = open_rows(X, centers=sum(planned(options)), sample_weight=sample_weight, **where)
 
     with reporting(progress), rows as opened:
+        check_affordable(opened.parts.shape[0], options)
         stage("Reading")
         data = as_asked(Dataset.read(opened.parts, opened.names, rng), options, rng)
-        scored = rows_to_score(data, len(plan), options)
 
         stage("Searching")
         sample, trial = explore(data, options, rng)
@@ -98,7 +98,7 @@ def select_k(
         model = Model.of(data, fits)
 
         stage("Scoring")
-        widths = silhouettes(data, sample, fits, scored, rng) if scored else None
+        widths = silhouettes(data, sample, fits, options, rng)
         table = score_table(data, trial, fits, options.criteria, widths)
         preview = Preview.of(sample, data.survey.repeat)
 

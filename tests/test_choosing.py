@@ -272,3 +272,10 @@ def test_rings_stay_whole():
     angles = rng.uniform(0, 2 * np.pi, 3000)
     X = groups(np.multiply(TRIANGLE, 6), 1000) + 15 * np.c_[np.cos(angles), np.sin(angles)]
     assert select_k(X, silhouette_sample=100).best_k == 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_huge_weights_do_not_make_outliers_of_the_other_groups(seed):
+    weights = np.random.default_rng(seed).lognormal(0, 3, len(TRI))
+    result = select_k(TRI, sample_weight=weights)
+    assert (result.best_k, result.outlier_clusters) == (3, [])

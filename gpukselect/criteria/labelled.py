@@ -68,6 +68,8 @@ def open_labelled(
 ) -> Iterator[Labelled]:
     """`paired` is the most rows that will be measured against each other."""
     check_choice("metric", metric, DISTANCES)
+    rows = getattr(X, "shape", None) if not is_lazy(X) else None
+    check_exact(int(min(paired, rows[0])) if rows else 0)  # Numbering many labels takes long.
     codes, counts, single = _numbered(labels, client)
     paired = int(min(paired, codes.shape[1]))
     check_exact(paired)

@@ -23,22 +23,32 @@ class Scores:
     errors: dict[int, float]  # 0 where the mean is exact
 
 
-def rows_to_score(data: Dataset, labelings: int, options: Options) -> int:
+def check_affordable(rows: int, options: Options) -> None:
+    """Refuse a silhouette past the limit, before any row is read."""
+    wanted = options.silhouette_sample
+    if "silhouette" in options.criteria and wanted != "auto":
+        check_exact(min(rows, int(wanted or rows)))
+
+
+def _rows_to_score(data: Dataset, labelings: int, wanted: int | str | None) -> int:
     """How many rows `silhouette_sample` stands for. All of them means exact."""
-    rows, wanted = data.survey.rows, options.silhouette_sample
-    if "silhouette" not in options.criteria:
-        return 0
+    rows = data.survey.rows
     if wanted == "auto":
         return rows if rows <= affordable_rows(data.parts.shape[1], labelings) else LEAST_SAMPLE
-    scored = rows if wanted is None else min(rows, int(wanted))
-    check_exact(scored)
-    return scored
+    return min(rows, int(wanted or rows))
 
 
 def silhouettes(
-    data: Dataset, sample: Sample, fits: Mapping[int, Fit], scored: int, rng: np.random.Generator
-) -> Scores:
-    """Score `scored` rows. Short of all the rows, they come from `sample` or a larger one."""
+    data: Dataset,
+    sample: Sample,
+    fits: Mapping[int, Fit],
+    options: Options,
+    rng: np.random.Generator,
+) -> Scores | None:
+    """Short of all the rows, those scored come from `sample` or a larger one."""
+    if "silhouette" not in options.criteria:
+        return None
+    scored = _rows_to_score(data, len(fits), options.silhouette_sample)
     means, errors = dict.fromkeys(fits, np.nan), dict.fromkeys(fits, np.nan)
     fits = {k: fit for k, fit in fits.items() if k > 1}
     if not fits:

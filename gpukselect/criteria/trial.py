@@ -18,7 +18,7 @@ from .silhouette_sample import stratify
 class Trial:
     backend: Backend
     block: Block  # working rows on the back end's device, with their weights on the host
-    row_weight: float  # the weight of an average row of the whole data
+    row_weight: float  # the weight of a typical row of the whole data
     spherical: bool
     n_init: int
     rng: np.random.Generator
@@ -26,7 +26,7 @@ class Trial:
 
     @classmethod
     def of(cls, data: Dataset, block: Block, n_init: int, rng: np.random.Generator) -> "Trial":
-        row_weight = data.survey.moments.weight / data.survey.rows
+        row_weight = data.survey.row_weight
         return cls(data.parts.backend, block, row_weight, data.space.spherical, n_init, rng)
 
     def __len__(self) -> int:

@@ -29,6 +29,13 @@ class Fit:
     def inertia(self) -> float:
         return float(self.inertias.sum())
 
+    def detached(self) -> "Fit":
+        """With arrays of its own, since views keep those of a whole pass in memory."""
+        arrays = self.centers, self.weights, self.means, self.distances, self.inertias
+        labels = None if self.labels is None else self.labels.copy()
+        centers, weights, means, distances, inertias = (array.copy() for array in arrays)
+        return Fit(centers, weights, means, distances, inertias, labels)
+
     def inertia_from(self, centers: Array) -> float:
         """The part of the inertia about `centers` that comes from their missing the means."""
         steps = centers - self.means

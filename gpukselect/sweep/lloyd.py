@@ -37,7 +37,9 @@ def lloyd(
     """Fits by rising k, each measured about its own centres. `fits` are those settled before."""
     fits = dict(fits or {})
     for _ in range(patience.passes):
-        before = dict(fits)
+        # Of a fit that is measured again, only what momentum needs is kept meanwhile.
+        old = (fits.pop(k) for k in starts if k in fits)
+        before = {len(fit.means): (fit.inertia, fit.means) for fit in old if patience.momentum}
         fits |= measure(parts, space, starts, keep)
         fresh, starts, ceiling = starts, {}, np.inf
         for k, fit in sorted(fits.items()):
@@ -46,13 +48,14 @@ def lloyd(
                 moved = space.admit(fit.means)
                 gain = min(fit.inertia_from(fit.centers) - fit.inertia_from(moved), inertia)
                 if gain > patience.tolerance * inertia or inertia > ceiling > inertia - gain:
-                    if patience.momentum and k in before and inertia < before[k].inertia:
-                        moved = space.admit(moved + patience.momentum * (moved - before[k].means))
+                    if k in before and inertia < before[k][0]:
+                        moved = space.admit(moved + patience.momentum * (moved - before[k][1]))
                     starts[k] = moved
                     inertia -= gain
             ceiling = min(ceiling, inertia)
         if not starts:
             break
+        fits |= {k: fits[k].detached() for k in fresh if k not in starts}
     return dict(sorted(fits.items()))
 
 

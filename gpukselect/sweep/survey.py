@@ -16,17 +16,29 @@ from ..partitions.protocol import Partitions
 class Survey:
     moments: Moments
     rows: int  # those of positive weight
+    logs: float  # the sum of those weights' logarithms
     whole: bool  # whether every weight is a whole number
     ignored: float  # where some rows have no weight, a bound on the length of any row
 
     def __add__(self, other: "Survey") -> "Survey":
         whole, ignored = self.whole and other.whole, max(self.ignored, other.ignored)
-        return Survey(self.moments + other.moments, self.rows + other.rows, whole, ignored)
+        return Survey(
+            self.moments + other.moments,
+            self.rows + other.rows,
+            self.logs + other.logs,
+            whole,
+            ignored,
+        )
 
     @property
     def repeat(self) -> float:
         """The weight of one observation. Whole weights count rows; others average one a row."""
         return 1.0 if self.whole else self.moments.weight / self.rows
+
+    @property
+    def row_weight(self) -> float:
+        """That of a typical row: the geometric mean, which a few huge weights hardly move."""
+        return float(np.exp(self.logs / self.rows))
 
     @property
     def observations(self) -> float:
@@ -43,10 +55,11 @@ def survey(parts: Partitions, space: Space, names: tuple[str, ...] | None) -> Su
 def _survey_block(
     space: Space, names: tuple[str, ...] | None, backend: Backend, block: Block
 ) -> Survey:
-    rows, whole = len(block), True
+    rows, logs, whole = len(block), 0.0, True
     if block.weights is not None:
         check_weights(block)
-        rows = int((block.weights > 0).sum())
+        positive = block.weights > 0
+        rows, logs = int(positive.sum()), float(np.log(block.weights + ~positive).sum())
         whole = bool((np.floor(block.weights) == block.weights).all())
     moments = backend.moments(block, space)
     if not np.isfinite(moments.squares.sum()):
@@ -55,4 +68,4 @@ def _survey_block(
     if rows < len(block):
         unweighted = backend.moments(Block(block.values), space)
         ignored = np.abs(unweighted.mean).sum() + np.sqrt(unweighted.squares.sum())
-    return Survey(moments, rows, whole, ignored)
+    return Survey(moments, rows, logs, whole, ignored)

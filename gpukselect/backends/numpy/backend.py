@@ -22,6 +22,7 @@ TASK_VALUES = 2**22  # per task: bounds the copy made of rows in another type or
 TASK_ROWS = 2**17  # at most
 TASK_WORK = (2**24, 2**33)  # multiply-adds: enough to repay a thread, and soon interrupted
 TASKS = 16  # between those bounds
+DESCENT_BYTES = 2**30  # for the distances that threads keep, beyond those of the first
 _ONES = np.ones(TASK_ROWS)
 _NO_LABELS = np.empty((0, 0), np.int32)
 
@@ -126,7 +127,8 @@ class NumpyBackend(Threads):
         inertia = np.empty(len(starts))
         labels = np.empty((len(starts), len(points)), np.int32)
         work = len(centers) * points.size
-        stride = min(len(starts), self.count if work > 2**21 else 1)
+        fitting = 1 + DESCENT_BYTES // (starts.widest * len(points) * points.itemsize)
+        stride = min(len(starts), self.count if work > 2**21 else 1, fitting)
 
         def task(first: int) -> None:
             arrays = cloud, centers, starts.offsets
