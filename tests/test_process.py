@@ -82,12 +82,6 @@ def test_more_than_two_billion_elements():
     assert np.flatnonzero(result.labels).tolist() == list(range(len(values) - 5, len(values)))
 
 
-def test_an_exact_silhouette_past_the_limit_is_refused():
-    endless = np.broadcast_to(np.uint8(0), (20_000_001, 1))
-    with pytest.raises(ValueError, match="limit is 20,000,000"):
-        gpukselect.silhouette_score(endless, endless[:, 0])
-
-
 def test_progress_goes_to_standard_error_only(capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,8 +35,10 @@ class Outputs:
         """Write the files, and print the answer even if one of them fails."""
 
         def draw(path: Path) -> None:
+            picture = BytesIO()  # Matplotlib's PDF writer would garble a failed write's error.
+            result.plot().savefig(picture, format=path.suffix[1:].lower(), dpi=150)
             with atomic_path(path) as temporary:
-                result.plot().savefig(temporary, dpi=150)
+                temporary.write_bytes(picture.getvalue())
 
         try:
             write(self.save, result.save)

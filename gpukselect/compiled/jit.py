@@ -1,10 +1,11 @@
 """The Numba decorators: serial, GIL-free and cached on disk where that is possible."""
 
+import inspect
 import sys
 import zlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache
+from contextlib import AbstractContextManager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,22 +22,33 @@ _UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": Tr
 _INLINED: dict[str, Any] = {"forceinline": True, "_nrt": False}
 
 
+_PACKAGE = Path(__file__).parents[1]
+# The files whose functions and constants are compiled into other files' kernels.
+_SHARED = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py", "decision/*.py"
+
+
 @cache
-def _stamp() -> int:
-    """A checksum of the files whose functions are compiled into other files' kernels."""
-    package = Path(__file__).parents[1]
-    shared = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py", "decision/*.py"
-    files = (file for pattern in shared for file in sorted(package.glob(pattern)))
+def _shared_checksum() -> int:
+    files = (file for pattern in _SHARED for file in sorted(_PACKAGE.glob(pattern)))
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     # Numba's cache notices edits to the kernel's own file only, but it goes by this name.
-    function.__qualname__ += f"_{_stamp():x}"
+    source = Path(inspect.getfile(function)).read_bytes()
+    function.__qualname__ += f"_{zlib.crc32(source, _shared_checksum()):x}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        compiled: Any = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable.
         return numba.njit(**_OPTIONS)(function)
+    compiled._cache.save_overload = partial(_if_room, compiled._cache.save_overload)
+    return compiled
+
+
+def _if_room(save: Callable[..., None], *arguments: Any) -> None:
+    """A full disk costs the next run its head start, and this run nothing."""
+    with suppress(OSError):
+        save(*arguments)
 
 
 def inner(function: Callable[..., Any]) -> Any:

@@ -14,12 +14,11 @@ from .paths import check_target
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which replaces it if the block succeeds.
 
-    The temporary name ends with the target's suffix, for writers that choose a format by it.
     After any exception, Ctrl-C included, the target is as it was and the temporary file is gone.
     """
     check_target(Path(path))
     target = Path(path).resolve()  # Write through a symbolic link, not over it.
-    temporary = target.with_name(f".gpukselect-{secrets.token_hex(6)}{Path(path).suffix}")
+    temporary = target.with_name(f".gpukselect-{secrets.token_hex(6)}")
     try:
         yield temporary
         if target.exists():

@@ -23,6 +23,8 @@ from .request import Format
 from .sheet import Origin, Sheet, unique_names
 
 _BATCH_ROWS = 10_000
+_BLOCK_ROWS = 1000
+_JUDGED_CELLS = 200  # of a row, in finding the separator
 
 Opener = Callable[[], pa.NativeFile]
 
@@ -43,6 +45,12 @@ def read_delimited(path: Path, form: Format) -> Sheet:
     names = unique_names(layout.header)
     padded = head != list(_records(lines, separator, skip_spaces=False))
 
+    # Each block makes an array of each column, so a wide file needs large blocks.
+    block = min(max(2**20, _BLOCK_ROWS * max(map(len, lines))), 2**25)
+    options = pyarrow.csv.ReadOptions(
+        block_size=block, skip_rows=layout.first_line - 1, column_names=names
+    )
+
     def records(strict: bool) -> Iterator[Record]:
         every = _records(_lines(open_utf8), separator, strict=strict)
         return (record for record in every if record.line >= layout.first_line)
@@ -52,7 +60,7 @@ def read_delimited(path: Path, form: Format) -> Sheet:
             with suppress(pa.ArrowInvalid), open_utf8() as stream:
                 table = pyarrow.csv.read_csv(
                     stream,
-                    pyarrow.csv.ReadOptions(column_names=names, skip_rows=layout.first_line - 1),
+                    options,
                     pyarrow.csv.ParseOptions(delimiter=separator),
                     pyarrow.csv.ConvertOptions(
                         column_types=types, decimal_point=decimal or ",", true_values=[],
@@ -117,10 +125,15 @@ def _find_separator(lines: list[str]) -> str:
             rows = [record.cells for record in _records(lines[-20:], separator)] or rows
         widths = [len(row) for row in rows]
         width = statistics.median_high(widths)
-        numbers = [cell for row in rows for cell in row[:1000] if is_number(cell)]
+        numbers = [cell for row in rows for cell in row[:_JUDGED_CELLS] if is_number(cell)]
         splits = width > 1 and bool(numbers)
         if separator == " ":  # Spaces also occur in text and dates, so they must earn more.
-            return (splits and 2 * len(numbers) > min(width, 1000) * len(rows), False, False, 0)
+            return (
+                splits and 2 * len(numbers) > min(width, _JUDGED_CELLS) * len(rows),
+                False,
+                False,
+                0,
+            )
         even = splits and widths.count(width) >= 0.8 * len(rows)
         return (splits, True, even, sum(map(len, numbers)))
 

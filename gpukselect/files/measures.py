@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..words import listed
+from .columns import find_column
 from .numerals import Numbers, parse_numbers
 from .sheet import Sheet
 from .totals import find_totals
@@ -59,6 +60,7 @@ def measure(sheet: Sheet, names: Sequence[str]) -> Measures:
         if len(values) > 1:  # In a lone column, a word is more likely a slip than a footnote.
             worded = np.concatenate([column.unreadable for column in numbers.values()])
             set_apart(np.intersect1d(bare, worded), "text with no numbers")
+            _check_one_table(sheet, names, bare, worded)
 
     rows = np.flatnonzero(is_data)
     if len(rows):
@@ -67,6 +69,30 @@ def measure(sheet: Sheet, names: Sequence[str]) -> Measures:
         totals = find_totals(text[span], [column[span] for column in values])
         set_apart([rows[0] + row for row in totals], "a summary of other rows")
     return Measures(sheet, numbers, blank, is_data, tuple(notes))
+
+
+def _check_one_table(
+    sheet: Sheet, names: Sequence[str], bare: np.ndarray, worded: np.ndarray
+) -> None:
+    """Stop at other column names that have numbers above and below them.
+
+    `bare` are the rows with no numbers, and `worded` has a row once for each word in it.
+    """
+    filled = np.setdiff1d(np.arange(len(sheet.table)), bare, assume_unique=True)
+    rows, words = np.unique(worded, return_counts=True)
+    # Only the first of consecutive rows of words can be a header. Units may follow it.
+    rows = rows[np.isin(rows, bare) & (words >= max(2, len(names) - 1))]
+    rows = rows[~np.isin(rows - 1, rows)]
+    for row in rows[(rows > filled[:1]) & (rows < filled[-1:])][:1000] if len(filled) else ():
+        cells = {name: str(sheet.table[name][row].as_py() or "").strip() for name in names}
+        cells = {name: cell for name, cell in cells.items() if cell}
+        others = [cell for name, cell in cells.items() if not find_column(cell, [name])]
+        if others and len(set(cells.values())) == len(cells):
+            raise ValueError(
+                f"{sheet.origin.name}, {sheet.origin.locate(row)}: a second table starts here, "
+                f"with other columns ({listed(list(cells.values()), 3)}). Save each table on "
+                "its own, or delete that row if it is not a header."
+            )
 
 
 def _parse(sheet: Sheet, name: str) -> Numbers:

@@ -29,6 +29,7 @@ _GRAMMARS = {
     ".": _grammar(".", "[1-9][0-9]{0,2}(?:,[0-9]{2})*(?:[, '\u2019][0-9]{3})+"),
     ",": _grammar(",", "[1-9][0-9]{0,2}(?:[. '\u2019][0-9]{3})+"),
 }
+_USUAL = re.compile(r"-?[0-9]+(\.[0-9]*)?")  # a quick way to accept most cells
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def _marks(cell: str) -> list[str]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_marks(cell))
+    return bool(_USUAL.fullmatch(cell) or _marks(cell))
 
 
 def is_word(cell: str) -> bool:

@@ -118,8 +118,12 @@ def _element_type(file: Measures, name: str) -> pa.DataType:
     return file.sheet.table[name].type.value_type
 
 
+def _block_rows(matrix: np.ndarray) -> int:
+    return max(256, _BLOCK_CELLS // matrix.shape[1])
+
+
 def _spans(matrix: np.ndarray) -> Iterator[slice]:
-    step = max(256, _BLOCK_CELLS // matrix.shape[1])
+    step = _block_rows(matrix)
     return (slice(start, start + step) for start in range(0, len(matrix), step))
 
 
@@ -133,9 +137,11 @@ def _fill(out: np.ndarray, file: Measures, widths: dict[str, int]) -> None:
                 left += width
             continue
         table = pa.table({name: file.numbers[name].values for name in names})
-        for span in _spans(out):
-            (batch,) = table[span].combine_chunks().to_batches()
-            out[span, left : left + len(names)] = batch.to_tensor(null_to_nan=True).to_numpy()
+        top = 0
+        for batch in table.to_batches(_block_rows(out)):
+            values = batch.to_tensor(null_to_nan=True).to_numpy()
+            out[top : top + len(batch), left : left + len(names)] = values
+            top += len(batch)
         left += len(names)
 
 

@@ -11,6 +11,7 @@ from .numerals import is_text, rows_where
 
 _LAST_ROWS = 8
 _COLUMNS_SUMMED = 30
+_TOTAL = r"(?i)\b(sub)?totals?\b"
 _SUMMARY = re.compile(
     r"(grand |sub-? ?)?(totals?|sum|average|avg|mean|median|min|max|count|std|overall)"
     r"|summe|gesamt|totale|totaal|合計|合计|итого"
@@ -22,11 +23,7 @@ def find_totals(table: pa.Table, numbers: Sequence[pa.ChunkedArray]) -> list[int
     last = len(table) - 1
     text = [column for column in table.columns if is_text(column)]
     found = {row for column in text for row in _labelled_foot(column)}
-    worded = {
-        int(row)
-        for column in text
-        for row in rows_where(pc.match_substring_regex(column, r"(?i)\b(sub)?totals?\b"))
-    }
+    worded = {row for column in text for row in _saying_total(column)}
     numbers = numbers[:_COLUMNS_SUMMED]
 
     start = 0
@@ -39,6 +36,12 @@ def find_totals(table: pa.Table, numbers: Sequence[pa.ChunkedArray]) -> list[int
         ends = [(last, 0, last), (0, 1, last + 1)]
         found |= {row for row, start, stop in ends if _is_sum(numbers, row, start, stop)}
     return sorted(found)
+
+
+def _saying_total(column: pa.ChunkedArray) -> list[int]:
+    """A plain search goes first, since it is several times as fast as a pattern."""
+    rows = rows_where(pc.match_substring(pc.ascii_lower(column), "total"))
+    return rows[rows_where(pc.match_substring_regex(column.take(rows), _TOTAL))].tolist()
 
 
 def _labelled_foot(column: pa.ChunkedArray) -> list[int]:

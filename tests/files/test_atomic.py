@@ -9,7 +9,7 @@ def test_replaces_the_target_and_keeps_its_permissions(tmp_path):
     target.chmod(0o600)
     mode = target.stat().st_mode
     with atomic_path(target) as temporary:
-        assert (temporary.parent, temporary.suffix) == (tmp_path, ".csv")
+        assert temporary.parent == tmp_path
         temporary.write_text("new")
         assert target.read_text() == "old"
     assert target.read_text() == "new"

@@ -145,6 +145,8 @@ def test_the_user_settles_the_header_and_separator(tmp_path):
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3: .* is 3, not 2"),
         ("x,y,z\n1,2,3\n3,4,5\n6,7", "line 4: .* is 2, not 3"),
         ('x,name\n1,a\n2,"b\n3,c\n4,d\n', "quotes on line 3"),
+        ("x,y\n1,2\n3,5\n\nCosts\nrent,pay\n7,8\n9,4\n", "line 6: a second table .*rent, pay"),
+        ("x,y\n1,2\n3,5\ny,x\n7,8\n9,4\n", "line 4: a second table"),
         ("x,y\n1,\n2,\n,3\n,5\n", "Every row has a missing value"),
     ],
 )
@@ -158,3 +160,11 @@ def test_a_name_is_not_taken_for_a_summary(tmp_path, last):
     rows = grid()
     rows[5][-1], rows[-1][-1] = "Average", last
     assert len(read(save(tmp_path, as_csv(rows))).values) == 178
+
+
+@pytest.mark.parametrize(
+    "between", ["x,y", "X, Y", "\nPage 2\nx,y\ncm,kg", "error,error", "checked,"]
+)
+def test_words_between_rows_are_not_a_second_table(tmp_path, between):
+    path = save(tmp_path, f"x,y\n1,2\n3,5\n2,6\n{between}\n7,8\n9,4\n6,1\nsource,survey\n")
+    assert read(path).values[:, 0].tolist() == [1, 3, 2, 7, 9, 6]
