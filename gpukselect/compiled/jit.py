@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 # Reordered sums and fused multiply-adds let loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -52,13 +53,13 @@ def _if_room(save: Callable[..., None], *arguments: Any) -> None:
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A function that only kernels call: it needs no Python wrapper, so it compiles faster."""
-    return numba.njit(**_OPTIONS, **_UNWRAPPED)(function)
+    """A function compiled into the kernels that call it, and stays plain Python elsewhere."""
+    return register_jitable(**_OPTIONS, **_UNWRAPPED)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """As `inner`, for a hot function that makes no array, and so need count no references."""
-    return numba.njit(**_OPTIONS, **_UNWRAPPED, **_INLINED)(function)
+    return register_jitable(**_OPTIONS, **_UNWRAPPED, **_INLINED)(function)
 
 
 class _Announcer(event.Listener):

@@ -27,7 +27,7 @@ class Cloud(NamedTuple):
     def of(cls, points: Array, weights: Array) -> "Cloud":
         rows = padded(points, points.dtype, TILE)
         tiles = rows[:, : points.shape[1]].reshape(len(rows) // TILE, TILE, -1).transpose(0, 2, 1)
-        lines = buffer.py_func(tiles.size // TILE, TILE, rows)
+        lines = buffer(tiles.size // TILE, TILE, rows)
         lines.reshape(tiles.shape)[:] = tiles
         return cls(rows, lines, weights)
 

@@ -72,10 +72,10 @@ def new_tile(frame: Frame) -> Tile:
     terms = frame.terms
     return Tile(
         buffer(TILE, terms.shape[1], terms),
-        buffer(np.int64(1), TILE, terms),
-        buffer(np.int64(DEPTH), TILE, terms),
-        buffer(np.int64(PANEL), TILE, terms),
-        buffer(np.int64(3), TILE, terms),
+        buffer(1, TILE, terms),
+        buffer(DEPTH, TILE, terms),
+        buffer(PANEL, TILE, terms),
+        buffer(3, TILE, terms),
     )
 
 
