@@ -16,7 +16,9 @@ from gpukselect.data.space import Space
 from . import naive
 
 FLOATS = pytest.mark.parametrize("dtype", [np.float32, np.float64])
-SHAPES = pytest.mark.parametrize("shape", [(1, 1), (700, 1), (2300, 3), (515, 19), (300, 70)])
+SHAPES = pytest.mark.parametrize(
+    "shape", [(1, 1), (700, 1), (2300, 3), (515, 19), (300, 70), (70, 203)]
+)
 
 
 def close(actual, expected, dtype):
@@ -83,6 +85,37 @@ def test_tally_by_given_labels(engine, shape, dtype):
         close(tally.sums[span], sums, dtype)
 
 
+@FLOATS
+@SHAPES
+def test_distances(engine, shape, dtype):
+    X, _, space, centers = problem(shape, dtype, ks=(70,))
+    rows = naive.working(X, space)
+    points = np.vstack([centers.values, rows[:1] + 1e-3])
+    found = to_host(engine.distances(Block(X), space, points))
+    assert found.dtype == dtype
+    rounding = 8 * np.finfo(dtype).eps  # of the working rows themselves
+    assert_allclose(
+        found, cdist(rows, points) * space.unit, 1e-3 if dtype == np.float32 else 1e-9, rounding
+    )
+
+
+def test_tally_when_hardly_two_rows_share_their_labels(engine):
+    X, weights, space, centers = problem((6000, 30), np.float32, ks=range(20, 29))
+    rows = naive.working(X, space)
+    tally, labels = engine.tally(Block(X, weights), space, centers, keep=True)
+    for span, found in zip(centers.spans(), to_host(labels), strict=True):
+        totals, sums = naive.tally(rows, weights, centers.values[span], found)
+        close(tally.totals[span], totals, X.dtype)
+        close(tally.sums[span], sums, X.dtype)
+
+
+def test_a_tie_goes_to_the_first_centre(engine):
+    X = np.arange(140, dtype=np.float32)[:, None] + 0.5
+    centers = Centers.stack([np.arange(141.0)[:, None]])
+    labels = engine.label(Block(X), Space.identity(1, X.dtype), centers)
+    assert_array_equal(to_host(labels)[0], np.arange(140))
+
+
 def test_more_centres_than_a_byte_or_a_panel_holds(engine):
     X, _, space, centers = problem((400, 5), np.float64, ks=(200, 600))
     labels = to_host(engine.label(Block(X), space, centers))
@@ -106,6 +139,8 @@ def test_values_that_are_not_finite_show(engine, bad):
     X, weights, space, centers = problem((300, 4), np.float32)
     X[200, 1], weights[200] = bad, 0
     assert engine.label(Block(X), space, centers) is None
+    assert engine.distances(Block(X), space, centers.values) is None
+    assert not np.isfinite(engine.tally(Block(X, weights), space, centers)[0].sums).all()
     assert not np.isfinite(engine.moments(Block(X, weights), space).squares[1])
 
 
@@ -140,7 +175,8 @@ def test_descend(engine, dtype, columns, steps):
 
 @pytest.mark.parametrize("distance", ["euclidean", "sqeuclidean", "manhattan"])
 @pytest.mark.parametrize(
-    ("columns", "dtype"), [(2, np.float32), (11, np.float32), (45, np.float32), (21, np.float64)]
+    ("columns", "dtype"),
+    [(2, np.float32), (11, np.float32), (45, np.float32), (21, np.float64), (110, np.float64)],
 )
 def test_distance_sums(engine, distance, columns, dtype):
     rng = np.random.default_rng(0)

@@ -143,6 +143,10 @@ class Backend(Protocol):
     def scratch(self) -> int:
         """Bytes that one temporary array may take."""
 
+    @property
+    def descent_values(self) -> int:
+        """The most values, points × columns, on which `descend` should stand in for passes."""
+
     def __enter__(self) -> "Backend": ...
 
     def __exit__(self, *error: object) -> None: ...

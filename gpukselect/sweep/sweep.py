@@ -64,7 +64,8 @@ def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, 
 def _converge(data: Dataset, block: Block, starts: dict[int, Array]) -> dict[int, Array]:
     """On the sample's copy of all the rows, where a step costs far less than a pass."""
     backend, space, rows = data.parts.backend, data.space, block.values
-    if not space.spherical and len(rows) * sum(starts) <= DESCENT_DISTANCES:
+    small = rows.size <= backend.descent_values and len(rows) * sum(starts) <= DESCENT_DISTANCES
+    if small and not space.spherical:
         stack = Centers.stack(starts.values())
         found, _, _ = backend.descend(to_host(rows), block.weights, stack, CONVERGED.passes)
         return {k: found.values[span] for k, span in zip(starts, found.spans(), strict=True)}

@@ -50,6 +50,7 @@ def _shrinking(
 
 class CupyBackend(Threads):
     name = "cupy"
+    descent_values = 2**16  # One block of threads takes a whole problem.
 
     def __init__(self, n_jobs: int | None = None, device: int | None = None) -> None:
         super().__init__(n_jobs)

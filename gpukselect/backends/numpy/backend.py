@@ -31,6 +31,7 @@ class NumpyBackend(Threads):
     name = "numpy"
     xp: Any = np
     scratch = 48 * 2**20
+    descent_values = 2**23  # Each step reads them all, so they should stay in the cache.
 
     def hold(self, block: Block) -> Block:
         values = to_host(block.values) if on_device(block.values) else block.values
@@ -72,15 +73,15 @@ class NumpyBackend(Threads):
         count = len(centers.values) if centers else 0
 
         def task(span: slice, tile: Block) -> Drawn:
-            importances, priorities = np.zeros((2, len(tile)))
-            labels = np.empty((1, len(tile) if centers else 0), np.int32)
-            masses = np.zeros(count)
+            measured = len(tile) if stack else 0
+            labels, squared = np.empty((1, measured), np.int32), np.empty(measured, space.dtype)
             if stack:
-                nearest.label(tile.values, frame, stack, Labels.into(labels), importances)
-            terms = tile.start, lottery.seed, lottery.base, _weights(tile)
-            rows.priorities(*terms, labels[0], masses, importances, priorities)
-            drawn = np.flatnonzero(priorities > lottery.floor)
-            return Drawn(drawn + span.start, importances[drawn], priorities[drawn], masses)
+                nearest.label(tile.values, frame, stack, Labels.into(labels), squared)
+            masses, out = np.zeros(count), np.empty((len(tile), 3))
+            terms = tile.start, lottery.seed, (float(lottery.base), float(lottery.floor))
+            drawn = rows.draw(*terms, _weights(tile), squared, labels[0], masses, out)
+            positions, importances, priorities = out[:drawn].T.copy()
+            return Drawn(positions.astype(np.int64) + span.start, importances, priorities, masses)
 
         return Drawn.join(list(self._tasks(task, block, space if centers else None, count)))
 
@@ -90,7 +91,7 @@ class NumpyBackend(Threads):
 
         def task(span: slice, tile: Block) -> bool:
             labels = Labels.into(out, span.start)
-            return nearest.label(tile.values, frame, stack, labels, np.empty(0))
+            return nearest.label(tile.values, frame, stack, labels, np.empty(0, space.dtype))
 
         return out if all(self._tasks(task, block, space, len(centers.values))) else None
 

@@ -44,19 +44,38 @@ def moments(values: Array, weights: Array, frame: Frame, origin: int, out: Array
 
 
 @kernel
-def priorities(
+def draw(
     start: int,
     seed: int,
-    base: float,
+    terms: tuple[float, float],
     weights: Array,
+    squared: Array,
     labels: Array,
     masses: Array,
-    importances: Array,
     out: Array,
-) -> None:
-    """`importances` comes holding the squared distances. `masses` sums the weights by label."""
-    for i in range(len(out)):
-        importances[i] = weights[i] * (base + importances[i]) if weights[i] > 0 else 0
-        out[i] = _priority(np.uint64(start + i), np.uint64(seed), importances[i])
-    for i in range(len(labels)):
-        masses[np.uint32(labels[i])] += weights[i]
+) -> int:
+    """Write the position, importance and priority of each row drawn, and count them.
+
+    `terms` are the lottery's base and floor. `squared` and `labels` are empty if it has no centres.
+    """
+    (base, floor), count = terms, 0
+    importances, priorities = np.empty(TILE), np.empty(TILE)
+    for first in range(0, len(weights), TILE):
+        size, lucky = np.uint64(min(TILE, len(weights) - first)), False
+        for i in range(size):
+            row = np.uint64(first) + i
+            distance = squared[row] if len(squared) else 0
+            importances[i] = weights[row] * (base + distance) if weights[row] > 0 else 0
+            priorities[i] = _priority(np.uint64(start) + row, np.uint64(seed), importances[i])
+            lucky |= priorities[i] > floor
+        for at in range(np.int64(size) * lucky):
+            if priorities[at] > floor:
+                out[count, 0], out[count, 1], out[count, 2] = (
+                    first + at,
+                    importances[at],
+                    priorities[at],
+                )
+                count += 1
+    for at in range(len(labels)):
+        masses[np.uint32(labels[at])] += weights[at]
+    return count
