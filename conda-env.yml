@@ -9,7 +9,7 @@ dependencies:
   - cupy>=14.0.1,!=14.1.0
   - jinja2>=3.1
   - matplotlib-base>=3.9
-  - numba>=0.60
+  - numba>=0.61.2
   - numpy>=2.0
   - pandas>=2.2.2
   - pyarrow>=19

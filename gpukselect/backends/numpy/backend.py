@@ -20,8 +20,7 @@ T = TypeVar("T")
 
 TASK_VALUES = 2**22  # per task: bounds the copy made of rows in another type or layout
 TASK_ROWS = 2**17  # at most
-TASK_WORK = (2**24, 2**33)  # multiply-adds: enough to repay a thread, and soon interrupted
-TASKS = 16  # between those bounds
+TASK_WORK = (2**24, 2**35)  # multiply-adds: enough to repay a thread, and soon interrupted
 DESCENT_BYTES = 2**30  # for the distances that threads keep, beyond those of the first
 _ONES = np.ones(TASK_ROWS)
 _NO_LABELS = np.empty((0, 0), np.int32)
@@ -158,16 +157,14 @@ class NumpyBackend(Threads):
         """
         count, columns = block.values.shape
         (least, most), work = TASK_WORK, (columns + 4) * (centers + 24)  # a row's, overheads too
-        tasks = min(TASKS, 2 ** (count * work // (2 * least)).bit_length())
+        # As the job grows, so do the tasks' number, for many cores, and their length.
+        tasks = 2 ** ((count * work // least).bit_length() // 2)
         size = min(-(-count // tasks), TASK_ROWS, TASK_VALUES // columns, most // work)
 
         def run(item: tuple[slice, Block]) -> T:
             span, tile = item
-            if space:
-                tile = Block(
-                    _readable(tile.values, space.dtype), tile.weights, tile.labels, tile.start
-                )
-            return task(span, tile)
+            values = _readable(tile.values, space.dtype) if space else tile.values
+            return task(span, Block(values, tile.weights, tile.labels, tile.start))
 
         return self.each(run, block.tiles(-(-max(size, 1) // TILE) * TILE))
 

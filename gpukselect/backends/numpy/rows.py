@@ -26,6 +26,7 @@ def moments(values: Array, weights: Array, frame: Frame, origin: int, out: Array
     """`out` gets the working row at `origin`, then the sums of (row − it) and of their squares."""
     tile = new_tile(frame)
     size = max(4, min(TILE, 1024 // out.shape[1]))  # rows that stay in the first cache
+    # The first turn loads the origin, since each call of `load` is compiled anew.
     for first in range(-size, len(values), size):
         count = load(values, origin if first < 0 else first, frame, tile, size)
         for j in range(0, out.shape[1], SPAN):
@@ -70,11 +71,8 @@ def draw(
             lucky |= priorities[i] > floor
         for at in range(np.int64(size) * lucky):
             if priorities[at] > floor:
-                out[count, 0], out[count, 1], out[count, 2] = (
-                    first + at,
-                    importances[at],
-                    priorities[at],
-                )
+                out[count, 0] = first + at
+                out[count, 1], out[count, 2] = importances[at], priorities[at]
                 count += 1
     for at in range(len(labels)):
         masses[np.uint32(labels[at])] += weights[at]

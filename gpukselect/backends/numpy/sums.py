@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled.jit import inner, kernel
+from ...compiled.jit import inlined, inner, kernel
 from ...compiled.layout import TILE, add_span, buffer
-from ...compiled.simd import SPAN, lane_count, lanes, root, store, transpose
+from ...compiled.simd import SPAN, item, lane_count, lanes, root, store, transpose
 from ...data.block import Array
-from .nearest import Labels, Stack, exact, nearest, write
-from .tiles import Frame, load, new_tile
+from .nearest import Labels, Stack, nearest, write
+from .tiles import Frame, exact, load, new_tile
 
 GROUP = SPAN // 2  # labelings to a cell: their distances and the squares fill one vector
 CELL_VALUES = 2**16  # in all the cells, which stay in the second cache
@@ -27,6 +27,42 @@ class Cells(NamedTuple):
     weights: Array
     clusters: Array  # one for each labeling of the group, or −1
     keys: Array
+    slots: Array  # the latest cell for each value of a key's leading bits
+
+
+class Entries(NamedTuple):
+    """What a tile's rows bring to their cells, for one group of labelings."""
+
+    keys: Array
+    lines: Array  # the distances, then their squares
+    records: Array  # the same, a row at a time
+
+
+@inlined
+def _enter(labels: Array, squared: Array, group: int, entries: Entries) -> None:
+    keys, lines, records = entries
+    for i in range(TILE):
+        keys[i] = group << 32
+    for at in range(min(GROUP, len(labels) - group)):
+        for i in range(0, TILE, lane_count(lines)):
+            store(lines, at, i, root(lanes(squared, group + at, i)))
+            store(lines, GROUP + at, i, lanes(squared, group + at, i))
+        for i in range(TILE):
+            mixed = keys[i] + np.uint32(item(labels, group + at, i) + 1)
+            mixed *= np.uint64(0x9E3779B97F4A7C15)
+            keys[i] = mixed ^ (mixed >> np.uint64(32))
+    for i in range(0, TILE, SPAN):
+        transpose(lines, 0, i, records, i, 0)
+
+
+@inlined
+def _add(rows: Array, records: Array, i: int, weight: float, cells: Cells, cell: int) -> None:
+    cells.weights[cell] += weight
+    if weight > 0:  # A row with no weight may be infinitely far.
+        add_span(records, i, 0, weight, cells.sums, cell, 0)
+    add_span(rows, i, 0, weight, cells.sums, cell, SPAN)
+    for j in range(SPAN, rows.shape[1], SPAN):
+        add_span(rows, i, j, weight, cells.sums, cell, SPAN + j)
 
 
 @inner
@@ -62,18 +98,17 @@ def tally(
     labelings = len(offsets) - 1
     labels, squared = np.zeros((labelings, TILE), np.int32), buffer(labelings, TILE, frame.terms)
     lines, records = buffer(SPAN, TILE, frame.terms), buffer(TILE, SPAN, frame.terms)
-    hashes, slots = np.zeros(TILE, np.uint64), np.zeros(2**SLOT_BITS, np.uint16)
+    entries = Entries(np.zeros(TILE, np.uint64), lines, records)
     room = max(256, CELL_VALUES // (SPAN + width))
     room = 1 + min(room, len(values) if labelings > 1 else 2 * len(totals))
-    cells, used = (
-        Cells(
-            buffer(room, SPAN + width, sums),
-            np.zeros(room),
-            np.zeros((room, GROUP), np.int32),
-            np.zeros(room, np.uint64),
-        ),
-        0,
+    cells = Cells(
+        buffer(room, SPAN + width, sums),
+        np.zeros(room),
+        np.zeros((room, GROUP), np.int32),
+        np.zeros(room, np.uint64),
+        np.zeros(2**SLOT_BITS, np.uint16),
     )
+    used = 0
 
     for first in range(0, len(values), TILE):
         count = load(values, first, frame, tile)
@@ -86,39 +121,19 @@ def tally(
         write(labels, count, out, first)
 
         for group in range(0, labelings, GROUP):
-            members = min(GROUP, labelings - group)
-            for i in range(TILE):
-                hashes[i] = group << 32
-            for at in range(members):
-                for i in range(0, TILE, lane_count(lines)):
-                    store(lines, at, i, root(lanes(squared, group + at, i)))
-                    store(lines, GROUP + at, i, lanes(squared, group + at, i))
-                for i in range(TILE):
-                    mixed = hashes[i] + np.uint32(labels[np.uint64(group + at), i] + 1)
-                    mixed *= np.uint64(0x9E3779B97F4A7C15)
-                    hashes[i] = mixed ^ (mixed >> np.uint64(32))
-            for i in range(0, TILE, SPAN):
-                transpose(lines, 0, i, records, i, 0)
-
+            _enter(labels, squared, group, entries)
             for i in range(np.uint64(count)):
-                key, weight = hashes[i] | np.uint64(1), weights[np.uint64(first) + i]
+                key = entries.keys[i] | np.uint64(1)
                 slot = key >> np.uint64(64 - SLOT_BITS)
-                if cells.keys[slots[slot]] != key:  # A cell that loses its slot keeps its sums.
+                if cells.keys[cells.slots[slot]] != key:  # The cell that was there keeps its sums.
                     if used + 1 == room:
                         _empty(cells, used, totals, sums)
                         used = 0
                     used += 1
-                    slots[slot], cells.keys[used] = used, key
-                    for at in range(GROUP):
-                        own = group + min(at, members - 1)
-                        cells.clusters[used, at] = (
-                            offsets[own] + labels[own, i] if at < members else -1
-                        )
-                cell = slots[slot]
-                cells.weights[cell] += weight
-                if weight > 0:  # A row with no weight may be infinitely far.
-                    add_span(records, i, 0, weight, cells.sums, cell, 0)
-                add_span(tile.rows, i, 0, weight, cells.sums, cell, SPAN)
-                for j in range(SPAN, width, SPAN):
-                    add_span(tile.rows, i, j, weight, cells.sums, cell, SPAN + j)
+                    cells.slots[slot], cells.keys[used] = used, key
+                    for at in range(group, group + GROUP):
+                        cluster = offsets[at] + labels[at, i] if at < labelings else -1
+                        cells.clusters[used, at - group] = cluster
+                weight = weights[np.uint64(first) + i]
+                _add(tile.rows, records, i, weight, cells, cells.slots[slot])
     _empty(cells, used, totals, sums)
