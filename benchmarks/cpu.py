@@ -32,10 +32,11 @@ select_k = partial(gpukselect.select_k, backend="numpy", progress=False)
 sweep = partial(select_k, k=KS, criteria=["elbow"])
 
 
-def faiss_loop(X, ks=KS, weights=None, spherical=False):
+def faiss_loop(X, ks=KS, weights=None, spherical=False, restarts=1):
     found = []
     for k in ks:
-        model = faiss.Kmeans(X.shape[1], k, seed=0, spherical=spherical)
+        model = faiss.Kmeans(X.shape[1], k, seed=0, spherical=spherical, nredo=restarts)
+        model.cp.min_points_per_centroid = 1  # or it prints a warning for each k
         model.train(X, weights)
         model.index.search(X, 1)
         found.append(model.centroids)
@@ -124,13 +125,13 @@ def full_pass():
     square = groups(4096, 4096, neat=True)
     peak = 2 * 4096**3 / timed(lambda: square @ square)[0]
     table = []
-    for name in list(SHAPES)[1::2]:
-        X = SHAPES[name]()
+    for rows, columns in (2 * 10**6, 4), (2 * 10**6, 16), (10**6, 32), (10**6, 64), (200_000, 384):
+        name, X = f"{rows:,} x {columns}", groups(rows, columns, neat=True)
         result = sweep(X)
         centers = Centers.stack(result.centers_for(k) for k in KS)
         space = Space.identity(X.shape[1], X.dtype)
         with NumpyBackend() as backend:
-            seconds, _ = timed(partial(backend.tally, Block(X), space, centers, True))
+            seconds, _ = timed(partial(backend.tally, Block(X), space, centers, True), 9)
         rate = 2 * X.size * sum(KS) / seconds
         table.append({"data": name, "seconds": seconds, "% of the product rate": 100 * rate / peak})
     show(f"One pass for k = 2..20; a large product runs at {peak / 1e9:.0f} GFLOP/s", table)

@@ -1,12 +1,14 @@
 """Each feature beside the fastest peer for the same work, on small and large input.
 
-usage: python -m benchmarks.features [fit] [scores] [predict] [views] [process]
+usage: python -m benchmarks.features
+    [fit] [small] [scores] [predict] [estimator] [dask] [views] [process]
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -17,24 +19,29 @@ import pandas as pd
 from matplotlib import pyplot
 from sklearn import cluster, metrics
 from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 import gpukselect
 
-from .cpu import KS, faiss_loop, kmeans_loop, select_k, sweep
+from .cpu import KS, faiss_loop, select_k, sweep, usual_loop
 from .datasets import groups
 from .timing import show, timed
 
 uneven = partial(groups, neat=False, count=7, seed=3)
 
 
+def steady(function):
+    """The median of more calls the shorter they are. A slow one is timed once."""
+    time.sleep(0.2)  # OpenMP's threads spin for a while after the last contestant's call.
+    first = timed(function, 1)[0]
+    return first if first > 3 else timed(function, int(np.clip(0.3 / first, 3, 200)))[0]
+
+
 def race(name, ours, **peers):
-    """A row of the table. A slow peer is timed once."""
+    """A row of the table."""
     ours()
-    seconds, times = timed(ours)[0], {}
-    for peer, function in peers.items():
-        first = timed(function, 1)[0]
-        times[peer] = first if first > 2 else timed(function)[0]
+    seconds, times = steady(ours), {peer: steady(function) for peer, function in peers.items()}
     best = min(times, key=times.get)
     return {
         "work": name,
@@ -52,14 +59,7 @@ def converted_loop(X):
 def fit():
     def rows():
         X = uneven(1_000_000, 16)
-        for shape in (
-            (1000, 10),
-            (10_000, 10),
-            (10_000, 300),
-            (50_000, 20),
-            (3_000_000, 1),
-            (20_000, 4096),
-        ):
+        for shape in (10_000, 10), (10_000, 300), (50_000, 20), (3_000_000, 1), (20_000, 4096):
             small = uneven(*shape)
             yield f"{shape[0]:,} x {shape[1]}", small, {}, partial(faiss_loop, small)
         for name, given in {
@@ -92,14 +92,31 @@ def fit():
                 partial(faiss_loop, X[:200_000], ks),
             )
 
-    tiny = uneven(100, 4)
     table = [
-        race("100 x 4", partial(sweep, tiny), sklearn=partial(kmeans_loop, cluster.KMeans, tiny))
-    ]
-    table += [
         race(name, partial(sweep, X, **options), faiss=peer) for name, X, options, peer in rows()
     ]
     show("Fitting k = 2..20 with ten restarts; the peers make one", table)
+
+
+def small():
+    """Here restarts are the whole cost, so the peers also run with as many as we make."""
+    table = []
+    for shape in (100, 4), (1000, 10):
+        X, name = uneven(*shape), f"{shape[0]:,} x {shape[1]}"
+        table += [
+            race(
+                f"fit, {name}, one restart each",
+                partial(sweep, X, n_init=1),
+                faiss=partial(faiss_loop, X),
+            ),
+            race(
+                f"fit, {name}, ten restarts each",
+                partial(sweep, X),
+                faiss=partial(faiss_loop, X, restarts=10),
+            ),
+            race(f"default call, {name}", partial(select_k, X, KS), sklearn=partial(usual_loop, X)),
+        ]
+    show("Small data, k = 2..20", table)
 
 
 def scores():
@@ -120,6 +137,7 @@ def predict():
     table = []
     for *shape, k in (
         (100, 4, 7),
+        (3_000_000, 1, 5),
         (5_000_000, 4, 7),
         (2_000_000, 32, 20),
         (200_000, 768, 20),
@@ -136,6 +154,76 @@ def predict():
     show("predict", table)
 
 
+def estimator():
+    table = []
+    frame = pd.DataFrame(uneven(1_000_000, 12)).astype(float).add_prefix("x")
+    inputs = {"100 x 4": uneven(100, 4), "2M x 24": uneven(2 * 10**6, 24)}
+    inputs |= {"2M x 24, float64": inputs["2M x 24"].astype(float), "1M x 12, DataFrame": frame}
+    for name, X in inputs.items():
+        ours = gpukselect.KSelect(10, backend="numpy").fit(X[:50_000])
+        theirs = cluster.KMeans(10, init=ours.cluster_centers_, max_iter=1).fit(X[:50_000])
+        for method in "predict", "transform", "score":
+            one, other = (partial(getattr(model, method), X) for model in (ours, theirs))
+            table.append(race(f"KSelect.{method}, {name}", one, sklearn=other))
+    show("The estimator, k = 10", table)
+
+
+def dask():
+    import dask.array as da
+    from dask_ml.cluster import KMeans
+    from distributed import Client, wait
+
+    from gpukselect.partitions.dask.clusters import local_workers
+
+    def summed(method, rows):
+        return lambda: method(rows).sum().compute()
+
+    table = []
+    with local_workers(2) as workers, Client(workers.cluster):
+        for shape in (30_000, 8), (5_000_000, 16):
+            X, name = uneven(*shape), f"{shape[0]:,} x {shape[1]}"
+            wait(rows := da.from_array(X, (min(len(X) // 4, 500_000), -1)).persist())
+            ours = gpukselect.KSelect(7, backend="numpy").fit(X[:5000])
+            theirs = KMeans(7, init=ours.cluster_centers_.astype(X.dtype), max_iter=1).fit(X[:5000])
+            for method in "predict", "transform":
+                one, other = (summed(getattr(model, method), rows) for model in (ours, theirs))
+                table.append(race(f"KSelect.{method}, {name}", one, daskml=other))
+            if len(X) < 10**6:  # benchmarks.scale times the large fit.
+                one_k = partial(KMeans(7, random_state=0).fit, rows)
+                table.append(
+                    race(f"default call, {name}", partial(select_k, rows, KS), daskml=one_k)
+                )
+    show("On two Dask workers; dask-ml fits one k to our 19", table)
+
+
+def plain_plots(X, result):
+    """What a user draws by hand, from as many rows as we show."""
+    table, rows = result.table, np.random.default_rng(0).permutation(len(X))[:5000]
+    some, labels = X[rows], result.labels[rows]
+
+    def criteria():
+        figure, axes = pyplot.subplots(2, 3, figsize=(10.2, 5.9), layout="constrained")
+        for ax, name in zip(axes.flat, table.columns.drop("silhouette_se"), strict=True):
+            ax.plot(table[name], "o-")
+            ax.set(title=name, xlabel="k")
+        return figure
+
+    def blades():
+        figure, ax = pyplot.subplots(figsize=(7.5, 5), layout="constrained")
+        widths, top = metrics.silhouette_samples(some, labels), 0
+        for own in (np.sort(widths[labels == label]) for label in np.unique(labels)):
+            ax.fill_betweenx(top + np.arange(len(own)), own)
+            top += len(own)
+        return figure
+
+    def clusters():
+        figure, ax = pyplot.subplots(figsize=(7.5, 5), layout="constrained")
+        ax.scatter(*PCA(2).fit_transform(some).T, c=labels, s=8)
+        return figure
+
+    return {"plot": criteria, "plot_silhouette": blades, "plot_clusters": clusters}
+
+
 def views():
     def draw(plot):
         plot().savefig(BytesIO())
@@ -144,13 +232,18 @@ def views():
     pyplot.switch_backend("agg")
     table = []
     for rows in 1000, 5_000_000:
-        result = select_k(uneven(rows, 10), KS)
-        row = {"rows": rows}
-        for name in "plot", "plot_silhouette", "plot_clusters", "plot_tree":
-            row[name] = timed(partial(draw, getattr(result, name)))[0]
+        X = uneven(rows, 10)
+        result = select_k(X, KS)
+        for name, plain in plain_plots(X, result).items():
+            ours = partial(draw, getattr(result, name))
+            table.append(race(f"{name}, {rows:,} rows", ours, matplotlib=partial(draw, plain)))
         with tempfile.TemporaryDirectory() as folder:
-            table.append(row | {"report": timed(partial(result.report, Path(folder, "a.html")))[0]})
-    show("Seconds to draw and save", table)
+            alone = {"plot_tree": partial(draw, result.plot_tree)}
+            alone["report"] = partial(result.report, Path(folder, "a.html"))
+            table += [
+                {"work": f"{n}, {rows:,} rows", "ours s": timed(f)[0]} for n, f in alone.items()
+            ]
+    show("Drawing and saving", table)
 
 
 SCRIPT = """
@@ -164,6 +257,14 @@ for k in range(2, 11):
     print(k, metrics.davies_bouldin_score(X, labels))
 """
 
+LABELLING = """
+import sys, numpy, pandas
+from sklearn.metrics import pairwise_distances_argmin
+rows = pandas.read_csv(sys.argv[2])
+rows["cluster"] = pairwise_distances_argmin(rows, numpy.load(sys.argv[1]))
+rows.to_csv(sys.argv[3], index=False)
+"""
+
 
 def process():
     def python(*arguments, **env):
@@ -174,15 +275,23 @@ def process():
 
     ours = partial(python, "-m", "gpukselect")
     with tempfile.TemporaryDirectory() as folder:
-        iris, text, binary = (Path(folder, name) for name in ("iris.csv", "1M.csv", "1M.parquet"))
+        names = "iris.csv", "1M.csv", "1M.parquet", "3000-columns.csv"
+        iris, text, binary, wide = (Path(folder, name) for name in names)
         load_iris(as_frame=True).data.to_csv(iris, index=False)
         frame = pd.DataFrame(uneven(1_000_000, 10)).add_prefix("x")
         frame.to_csv(text, index=False)
         frame.to_parquet(binary)
+        pd.DataFrame(uneven(2000, 3000)).add_prefix("x").to_csv(wide, index=False)
         table = [
             race(f"select {path.name}", ours("select", path), script=python("-c", SCRIPT, path))
-            for path in (iris, text, binary)
+            for path in (iris, text, binary, wide)
         ]
+        model, centers, out = (Path(folder, name) for name in ("model", "centers.npy", "out.csv"))
+        ours("select", text, "--k", 7, "--scale", "false", "--save", model)()
+        np.save(centers, gpukselect.load(model).centers)
+        labelling = ours("predict", model, text, "--labels", out)
+        script = python("-c", LABELLING, centers, text, out)
+        table.append(race("predict 1M.csv", labelling, script=script))
         first = ours("select", iris, NUMBA_CACHE_DIR=folder)
         table.append({"work": "select iris.csv, first run ever", "ours s": timed(first, 1)[0]})
         table.append({"work": "--help", "ours s": timed(ours("--help"))[0]})
@@ -190,5 +299,14 @@ def process():
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or ["fit", "scores", "predict", "views", "process"]:
+    for section in sys.argv[1:] or [
+        "fit",
+        "small",
+        "scores",
+        "predict",
+        "estimator",
+        "dask",
+        "views",
+        "process",
+    ]:
         globals()[section]()

@@ -121,7 +121,7 @@ lanes = _loader(_long)
 
 @intrinsic
 def item(typing: Any, array: Any, i: Any, j: Any) -> Any:
-    """array[i, j], without Numba's test for negative indices, which slows the hottest loops."""
+    """array[i, j], without Numba's test for negative indices, for loops over vectors."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature.args, values, Vector(array.dtype, 1))

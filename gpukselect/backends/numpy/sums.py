@@ -10,12 +10,13 @@ import numpy as np
 
 from ...compiled.jit import inlined, inner, kernel
 from ...compiled.layout import TILE, add_span, buffer
-from ...compiled.simd import SPAN, item, lane_count, lanes, root, store, transpose
+from ...compiled.simd import SPAN, lane_count, lanes, root, store, transpose
 from ...data.block import Array
 from .nearest import Labels, Stack, nearest, write
 from .tiles import Frame, exact, load, new_tile
 
-GROUP = SPAN // 2  # labelings to a cell: their distances and the squares fill one vector
+GROUP = SPAN  # labelings to a cell: their distances fill one span, and the squares another
+RECORD = 2 * GROUP
 CELL_VALUES = 2**16  # in all the cells, which stay in the second cache
 SLOT_BITS = 13
 
@@ -48,11 +49,12 @@ def _enter(labels: Array, squared: Array, group: int, entries: Entries) -> None:
             store(lines, at, i, root(lanes(squared, group + at, i)))
             store(lines, GROUP + at, i, lanes(squared, group + at, i))
         for i in range(TILE):
-            mixed = keys[i] + np.uint32(item(labels, group + at, i) + 1)
+            mixed = keys[i] + np.uint32(labels[np.uint64(group + at), i] + 1)
             mixed *= np.uint64(0x9E3779B97F4A7C15)
             keys[i] = mixed ^ (mixed >> np.uint64(32))
     for i in range(0, TILE, SPAN):
         transpose(lines, 0, i, records, i, 0)
+        transpose(lines, GROUP, i, records, i, GROUP)
 
 
 @inlined
@@ -60,9 +62,10 @@ def _add(rows: Array, records: Array, i: int, weight: float, cells: Cells, cell:
     cells.weights[cell] += weight
     if weight > 0:  # A row with no weight may be infinitely far.
         add_span(records, i, 0, weight, cells.sums, cell, 0)
-    add_span(rows, i, 0, weight, cells.sums, cell, SPAN)
+        add_span(records, i, GROUP, weight, cells.sums, cell, GROUP)
+    add_span(rows, i, 0, weight, cells.sums, cell, RECORD)
     for j in range(SPAN, rows.shape[1], SPAN):
-        add_span(rows, i, j, weight, cells.sums, cell, SPAN + j)
+        add_span(rows, i, j, weight, cells.sums, cell, RECORD + j)
 
 
 @inner
@@ -76,7 +79,7 @@ def _empty(cells: Cells, last: int, totals: Array, sums: Array) -> None:
                 totals[c, 1] += cells.sums[cell, at]
                 totals[c, 2] += cells.sums[cell, GROUP + at]
                 for j in range(0, sums.shape[1], SPAN):
-                    add_span(cells.sums, cell, SPAN + j, 1.0, sums, c, j)
+                    add_span(cells.sums, cell, RECORD + j, 1.0, sums, c, j)
         for j in range(cells.sums.shape[1]):
             cells.sums[cell, j] = 0
         cells.weights[cell], cells.keys[cell] = 0, 0
@@ -97,18 +100,18 @@ def tally(
     tile, offsets, width = new_tile(frame), stack.offsets, sums.shape[1]
     labelings = len(offsets) - 1
     labels, squared = np.zeros((labelings, TILE), np.int32), buffer(labelings, TILE, frame.terms)
-    lines, records = buffer(SPAN, TILE, frame.terms), buffer(TILE, SPAN, frame.terms)
+    lines, records = buffer(RECORD, TILE, frame.terms), buffer(TILE, RECORD, frame.terms)
     entries = Entries(np.zeros(TILE, np.uint64), lines, records)
-    room = max(256, CELL_VALUES // (SPAN + width))
-    room = 1 + min(room, len(values) if labelings > 1 else 2 * len(totals))
+    room = max(256, CELL_VALUES // (RECORD + width))
+    room = 1 + TILE + min(room, len(values) if labelings > 1 else 2 * len(totals))
     cells = Cells(
-        buffer(room, SPAN + width, sums),
+        buffer(room, RECORD + width, sums),
         np.zeros(room),
         np.zeros((room, GROUP), np.int32),
         np.zeros(room, np.uint64),
         np.zeros(2**SLOT_BITS, np.uint16),
     )
-    used = 0
+    places, used = np.zeros(TILE, np.uint16), 0
 
     for first in range(0, len(values), TILE):
         count = load(values, first, frame, tile)
@@ -122,18 +125,19 @@ def tally(
 
         for group in range(0, labelings, GROUP):
             _enter(labels, squared, group, entries)
+            if used + TILE >= room:
+                _empty(cells, used, totals, sums)
+                used = 0
             for i in range(np.uint64(count)):
                 key = entries.keys[i] | np.uint64(1)
                 slot = key >> np.uint64(64 - SLOT_BITS)
                 if cells.keys[cells.slots[slot]] != key:  # The cell that was there keeps its sums.
-                    if used + 1 == room:
-                        _empty(cells, used, totals, sums)
-                        used = 0
                     used += 1
                     cells.slots[slot], cells.keys[used] = used, key
                     for at in range(group, group + GROUP):
                         cluster = offsets[at] + labels[at, i] if at < labelings else -1
                         cells.clusters[used, at - group] = cluster
-                weight = weights[np.uint64(first) + i]
-                _add(tile.rows, records, i, weight, cells, cells.slots[slot])
+                places[i] = cells.slots[slot]
+            for i in range(np.uint64(count)):
+                _add(tile.rows, records, i, weights[np.uint64(first) + i], cells, places[i])
     _empty(cells, used, totals, sums)
