@@ -171,7 +171,7 @@ def estimator():
 def dask():
     import dask.array as da
     from dask_ml.cluster import KMeans
-    from distributed import Client, wait
+    from distributed import Client
 
     from gpukselect.partitions.dask.clusters import local_workers
 
@@ -182,7 +182,9 @@ def dask():
     with local_workers(2) as workers, Client(workers.cluster):
         for shape in (30_000, 8), (5_000_000, 16):
             X, name = uneven(*shape), f"{shape[0]:,} x {shape[1]}"
-            wait(rows := da.from_array(X, (min(len(X) // 4, 500_000), -1)).persist())
+            pieces = np.array_split(X, max(4, len(X) // 500_000))
+            sent = zip(workers.scatter(pieces), pieces, strict=True)
+            rows = da.concatenate([da.from_delayed(at, own.shape, X.dtype) for at, own in sent])
             ours = gpukselect.KSelect(7, backend="numpy").fit(X[:5000])
             theirs = KMeans(7, init=ours.cluster_centers_.astype(X.dtype), max_iter=1).fit(X[:5000])
             for method in "predict", "transform":

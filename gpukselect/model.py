@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .backends.protocol import Centers
+from .backends.protocol import Centers, offsets_of
 from .data.block import Array, on_device
 from .data.space import Space
 from .sweep.dataset import Dataset
@@ -53,9 +53,17 @@ class Model:
     def weights_for(self, k: int) -> Array:
         return self.weights[k][self.order(k)]
 
+    def numbers(self, k: int) -> Array:
+        """The user's number for each fitted position."""
+        return self.order(k).argsort().astype(np.int32)
+
+    def numbered_centers(self, k: int) -> Centers:
+        """For a back end to label rows as the user sees them."""
+        return Centers(self.centers[k], offsets_of([k]), self.numbers(k))
+
     def renumber(self, labels: Array, k: int) -> Array:
         """Fitted positions as the user's cluster numbers."""
-        numbers = self.order(k).argsort().astype(np.int32)
+        numbers = self.numbers(k)
         if on_device(labels):
             import cupy
 

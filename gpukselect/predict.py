@@ -64,10 +64,10 @@ def _space(model: Model, block: Block) -> Space:
 
 def _labels(model: Model, k: int, backend: Backend, block: Block) -> Array:
     space = _space(model, block)
-    found = backend.label(block, space, Centers.stack([model.centers[k]]))
+    found = backend.label(block, space, model.numbered_centers(k))
     if found is None:
         refuse_rows(block, space, model.names)
-    return model.renumber(found[0], k)
+    return found[0]
 
 
 def _distances(model: Model, k: int, backend: Backend, block: Block) -> Array:

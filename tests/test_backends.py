@@ -109,11 +109,14 @@ def test_tally_when_hardly_two_rows_share_their_labels(engine):
         close(tally.sums[span], sums, X.dtype)
 
 
-def test_a_tie_goes_to_the_first_centre(engine):
+def test_a_tie_goes_to_the_first_centre_whatever_its_number(engine):
     X = np.arange(140, dtype=np.float32)[:, None] + 0.5
     centers = Centers.stack([np.arange(141.0)[:, None]])
     labels = engine.label(Block(X), Space.identity(1, X.dtype), centers)
     assert_array_equal(to_host(labels)[0], np.arange(140))
+    renamed = replace(centers, numbers=np.arange(141, dtype=np.int32)[::-1].copy())
+    labels = engine.label(Block(X), Space.identity(1, X.dtype), renamed)
+    assert_array_equal(to_host(labels)[0], renamed.numbers[:140])
 
 
 def test_more_centres_than_a_byte_or_a_panel_holds(engine):

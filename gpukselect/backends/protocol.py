@@ -21,6 +21,7 @@ class Centers:
 
     values: Array  # (centres, columns) float64, in working coordinates, on the host
     offsets: Array  # (labelings + 1,): labeling i owns values[offsets[i]:offsets[i + 1]]
+    numbers: Array | None = None  # int32: labels to give out in place of 0, 1, 2 and so on
 
     @classmethod
     def stack(cls, groups: Iterable[Array]) -> "Centers":
@@ -39,7 +40,7 @@ class Centers:
 
     @property
     def label_dtype(self) -> np.dtype:
-        return label_dtype(self.widest)
+        return label_dtype(self.widest) if self.numbers is None else self.numbers.dtype
 
 
 def offsets_of(counts: Sequence[int]) -> Array:

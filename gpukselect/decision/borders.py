@@ -4,7 +4,7 @@ import numpy as np
 
 from ..compiled.jit import kernel
 from ..data.block import Array
-from .evidence import Evidence
+from .evidence import Evidence, shifted_distances
 from .outliers import scant
 
 BINS = 16  # on each side of a border; a cluster's centre is halfway along its side
@@ -21,27 +21,27 @@ def borders(evidence: Evidence, centers: Array) -> tuple[Array, Array]:
     """
     k, weights = len(centers), evidence.weights
     centers = evidence.project(centers)
-    labels = _distances(evidence.rows, centers).argmin(axis=1)
+    labels = shifted_distances(evidence.rows, centers).argmin(axis=1)
     whitening = _whitening(evidence.spread - centers[labels], weights, k)
     rows, centers = evidence.rows @ whitening, centers @ whitening
     spread = rows if evidence.spread is evidence.rows else evidence.spread @ whitening
 
     # One step of Lloyd's algorithm lets the borders follow the clusters' common shape.
-    labels = _distances(rows, centers).argmin(axis=1)
+    labels = shifted_distances(rows, centers).argmin(axis=1)
     members = np.zeros((k, len(rows)))
     members[labels, np.arange(len(rows))] = weights
     sizes = np.bincount(labels, weights, k)
     np.divide(members @ rows, sizes[:, None], out=centers, where=sizes[:, None] > 0)
 
     # A row pulls its own centre toward it, which would open a false gap. Undo the pull.
-    distances = _distances(spread, centers)
+    distances = shifted_distances(spread, centers)
     residuals = rows - centers[labels]
     others = np.maximum(1 - weights / sizes[labels], 1e-3)
     distances[np.arange(len(rows)), labels] += np.vecdot(residuals, residuals) * (others**-2 - 1)
     alive = ~scant(np.bincount(labels, minlength=k), STRAY_ROWS)
     distances[:, ~alive] = np.inf
 
-    apart = _distances(centers, centers) + np.vecdot(centers, centers)[:, None]
+    apart = shifted_distances(centers, centers) + np.vecdot(centers, centers)[:, None]
     near = np.ascontiguousarray(np.argsort(apart, axis=1)[:, : NEIGHBOURS + 1])
     paired = np.zeros((k, k), bool)
     np.put_along_axis(paired, near[:, 1:], True, axis=1)
@@ -49,13 +49,6 @@ def borders(evidence: Evidence, centers: Array) -> tuple[Array, Array]:
     histograms = np.zeros((k, k, 2, BINS))
     _bin_rows(distances, weights, apart, paired, near, histograms)
     return histograms, alive
-
-
-def _distances(rows: Array, centers: Array) -> Array:
-    """Squared distances, less each row's own squared length."""
-    distances = rows @ (-2 * centers.T)
-    distances += np.vecdot(centers, centers)
-    return distances
 
 
 def _whitening(residuals: Array, weights: Array, k: int) -> Array:

@@ -57,3 +57,10 @@ def few_directions(trial: Trial, rows: Array) -> Array | None:
         return None
     backend, count = trial.backend, min(DIRECTIONS, len(rows))
     return leading_directions(backend, backend.xp.asarray(rows), count, trial.rng)
+
+
+def shifted_distances(rows: Array, centers: Array) -> Array:
+    """Squared distances, less each row's own squared length."""
+    distances = rows @ (-2 * centers.T)
+    distances += np.vecdot(centers, centers)
+    return distances

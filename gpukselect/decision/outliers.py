@@ -5,6 +5,7 @@ import numpy as np
 from ..criteria.trial import Trial
 from ..data.block import Array
 from ..sweep.fit import Fit
+from .evidence import shifted_distances
 
 FEW_ROWS = 15  # too few for a valley to be tested
 FAR = 5  # in radii of the nearest ordinary cluster
@@ -21,12 +22,16 @@ def outlying(fit: Fit, row_weight: float, far: float = FAR) -> Array:
     """Which clusters have few rows, far from the rest."""
     sizes = fit.weights
     few = (sizes > 0) & scant(sizes, FEW_ROWS * row_weight)
-    ordinary = np.flatnonzero((sizes > 0) & ~few)
-    for at in np.flatnonzero(few):
-        steps = fit.centers[ordinary] - fit.centers[at]
-        squares = np.vecdot(steps, steps)
-        nearest = ordinary[squares.argmin()]
-        few[at] = squares.min() > far**2 * fit.inertias[nearest] / sizes[nearest] > 0
+    if few.any():
+        ordinary = np.flatnonzero((sizes > 0) & ~few)
+        nearest = ordinary[
+            shifted_distances(fit.centers[few], fit.centers[ordinary]).argmin(axis=1)
+        ]
+        steps, spreads = (
+            fit.centers[nearest] - fit.centers[few],
+            fit.inertias[nearest] / sizes[nearest],
+        )
+        few[few.nonzero()] = (np.vecdot(steps, steps) > far**2 * spreads) & (spreads > 0)
     return few
 
 

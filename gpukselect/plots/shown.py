@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..backends.numpy.backend import NumpyBackend
-from ..backends.protocol import Centers
 from ..data.block import Array
 from ..data.space import Space
 from ..findings import Findings, Preview
@@ -64,5 +63,4 @@ def shown_at(found: Findings, k: int) -> Shown:
 def nearest(found: Findings, rows: Array, k: int) -> Array:
     """The clusters of working rows."""
     with NumpyBackend(None) as backend:
-        labels = host_labels(backend, rows, Centers.stack([found.model.centers[k]]))
-    return found.model.renumber(labels[0], k)
+        return host_labels(backend, rows, found.model.numbered_centers(k))[0]

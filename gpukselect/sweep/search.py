@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ REPAIRS = 12
 SHARED_FROM = 32  # beyond this k, neighbours share the restarts
 EXTRA_RUNS = (4, 8)  # for each restart, one more run that seeds k up to each of these
 WORTH_REPAIRING = 5e-4  # a solution that improves by less than this share is not explored again
+THREADED_FROM = 2**17  # values × centres; a smaller task is done before a thread wakes
 BATCH_VALUES = 2**22  # centre coordinates in one batch of problems
 
 
@@ -40,10 +42,11 @@ def search(
 ) -> dict[int, Array]:
     """The best centres found for each k. The points must be distinct, and at least max(ks)."""
     cloud = Cloud.of(points, weights)
+    each: Any = backend.each if points.size * max(ks) > THREADED_FROM else map
     # Many groups fall into a few clusters in many ways, and small problems are cheap: try more.
     tops = [max(ks)] * n_init + [min(max(ks), top) for top in EXTRA_RUNS] * n_init
     draws = [trials(top, rng) for top in tops]
-    runs = [chosen for chosen, _ in backend.each(lambda u: seed(cloud, u), draws)]
+    runs = [chosen for chosen, _ in each(lambda u: seed(cloud, u), draws)]
     starts = [points[run[:k]] for k in ks for run in _runs_for(k, k - 1 in ks, runs)]
     starts = _promising(backend, points, weights, starts)
 
@@ -59,7 +62,7 @@ def search(
                     best[k] = _Solution(centers.values[span], labels[at], inertia[at])
                 if inertia[at] < record * (1 - WORTH_REPAIRING):
                     improved.add(k)
-        proposals = backend.each(
+        proposals = each(
             lambda k: propose(cloud, best[k].centers, best[k].labels), sorted(improved)
         )
         starts = [

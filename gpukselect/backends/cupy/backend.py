@@ -221,6 +221,8 @@ class _Labels:
     def __init__(self, block: Block, centers: Centers) -> None:
         xp = cupy if on_device(block.values) else np
         self.array = xp.empty((len(centers), len(block)), centers.label_dtype)
+        self.numbers = None if centers.numbers is None else cupy.asarray(centers.numbers)
 
     def store(self, span: slice, labels: Array) -> None:
+        labels = labels if self.numbers is None else self.numbers[labels]
         self.array[:, span] = labels if on_device(self.array) else to_host(labels)

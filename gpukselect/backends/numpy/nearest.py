@@ -20,13 +20,16 @@ class Stack(NamedTuple):
 
     points: Points
     offsets: Array
+    numbers: Array  # for each label, what is written in an int32 array
     margin: np.floating
     limit: np.floating
 
     @classmethod
     def of(cls, centers: Centers, dtype: np.dtype) -> "Stack":
         margin = tie_margin(dtype, centers.values.shape[1])
-        return cls(Points.of(centers.values, dtype), centers.offsets, margin, cancellation(dtype))
+        points, numbers = Points.of(centers.values, dtype), centers.numbers
+        numbers = np.arange(len(centers.values), dtype=np.int32) if numbers is None else numbers
+        return cls(points, centers.offsets, numbers, margin, cancellation(dtype))
 
 
 class Labels(NamedTuple):
@@ -44,14 +47,14 @@ class Labels(NamedTuple):
 
 
 @inlined
-def write(labels: Array, count: int, out: Labels, first: int) -> None:
+def write(labels: Array, stack: Stack, count: int, out: Labels, first: int) -> None:
     start = np.uint64(out.start + first)
     for at in range(len(out.narrow)):
         for i in range(np.uint64(count)):
             out.narrow[at, start + i] = labels[at, i]
     for at in range(len(out.wide)):
         for i in range(np.uint64(count)):
-            out.wide[at, start + i] = labels[at, i]
+            out.wide[at, start + i] = stack.numbers[np.uint32(labels[at, i])]
 
 
 @inlined
@@ -121,7 +124,7 @@ def label(values: Array, frame: Frame, stack: Stack, out: Labels, reach: Array) 
     for first in range(0, len(values), TILE):
         count = load(values, first, frame, tile)
         nearest(tile, stack, len(reach) > 0, labels, squared, values[first + TILE :])
-        write(labels, count, out, first)
+        write(labels, stack, count, out, first)
         sound &= finite(tile)
         for i in range(np.uint64(count if len(reach) else 0)):
             reach[np.uint64(first) + i] = squared[0, i]

@@ -121,7 +121,7 @@ def tally(
                 squared[at, i] = exact(tile, i, stack.points, offsets[at] + labels[at, i])
         if len(given) == 0:
             nearest(tile, stack, True, labels, squared, values[first + TILE :])
-        write(labels, count, out, first)
+        write(labels, stack, count, out, first)
 
         for group in range(0, labelings, GROUP):
             _enter(labels, squared, group, entries)
