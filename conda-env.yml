@@ -15,7 +15,6 @@ dependencies:
   - pyarrow>=19
   - rich>=13.8
   - scikit-learn>=1.6
-  - scipy>=1.14
   - threadpoolctl>=3.5
   - typer>=0.19.2
   # From the rapidsai channel. Only backend="cuml" and clusters of GPUs need these two.

@@ -17,9 +17,7 @@ from .decision.verdict import from_count, from_picks
 from .findings import Preview
 from .labeling import labeler
 from .model import Model
-from .options import (
-    Options,
-)
+from .options import Options
 from .partitions.opening import open_rows
 from .progress import reporting, stage
 from .result import Result

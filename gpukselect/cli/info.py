@@ -10,7 +10,7 @@ from rich.table import Table
 from ..backends.status import backend_statuses
 
 _PACKAGES = (
-    *("gpukselect", "numpy", "numba", "scipy", "pandas", "pyarrow", "scikit-learn", "matplotlib"),
+    *("gpukselect", "numpy", "numba", "pandas", "pyarrow", "scikit-learn", "matplotlib"),
     *("dask", "distributed", "dask-cuda"),
     *("cupy", "cupy-cuda12x", "cupy-cuda13x", "cuml", "cuml-cu12", "cuml-cu13"),
 )

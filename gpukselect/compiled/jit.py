@@ -22,7 +22,6 @@ _OPTIONS: dict[str, Any] = {
 _UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _INLINED: dict[str, Any] = {"forceinline": True, "_nrt": False}
 
-
 _PACKAGE = Path(__file__).parents[1]
 # The files whose functions and constants are compiled into other files' kernels.
 _SHARED = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py", "decision/*.py"
@@ -53,7 +52,7 @@ def _if_room(save: Callable[..., None], *arguments: Any) -> None:
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A function compiled into the kernels that call it, and stays plain Python elsewhere."""
+    """A function that is compiled into the kernels that call it. Elsewhere it is plain Python."""
     return register_jitable(**_OPTIONS, **_UNWRAPPED)(function)
 
 

@@ -7,12 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..words import listed
-from .columns import (
-    find_column,
-    is_named_identifier,
-    match_columns,
-    reason_to_leave_out,
-)
+from .columns import find_column, is_named_identifier, match_columns, reason_to_leave_out
 from .measures import Measures, measure
 from .numerals import holds_numbers, is_text
 from .request import Request

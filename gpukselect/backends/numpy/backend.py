@@ -160,6 +160,7 @@ class NumpyBackend(Threads):
         # As the job grows, so do the tasks' number, for many cores, and their length.
         tasks = 2 ** ((count * work // least).bit_length() // 2)
         size = min(-(-count // tasks), TASK_ROWS, TASK_VALUES // columns, most // work)
+        size = max(size, min(centers, 256))  # Each task clears and returns sums for every centre.
 
         def run(item: tuple[slice, Block]) -> T:
             span, tile = item

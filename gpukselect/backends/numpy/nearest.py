@@ -10,7 +10,8 @@ from ...compiled.simd import bits, filled, lane_count, lanes, lowest_bit, root, 
 from ...data.block import Array
 from ..formulas import cancellation, tie_margin
 from ..protocol import Centers
-from .tiles import PANEL, Frame, Points, Tile, exact, finite, load, new_tile, score, unscore
+from .panels import Points, exact, score, unscore
+from .tiles import PANEL, Frame, Tile, finite, load, new_tile
 
 _NO_NARROW, _NO_WIDE = np.empty((0, 0), np.uint8), np.empty((0, 0), np.int32)
 

@@ -10,7 +10,8 @@ from ...compiled.simd import filled, lane_count, lanes, root, store
 from ...data.block import Array
 from ..formulas import cancellation
 from ..protocol import Distance, Runs
-from .tiles import PANEL, Frame, Points, Tile, load, new_tile, score, subtract, unscore
+from .panels import Points, score, subtract, unscore
+from .tiles import PANEL, Frame, Tile, load, new_tile
 
 NARROW = 8  # up to this many columns, differences cost no more than a product
 FLUSH = 32 * PANEL  # reference rows summed in the working type before moving to float64

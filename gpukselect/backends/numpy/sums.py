@@ -13,7 +13,8 @@ from ...compiled.layout import TILE, add_span, buffer
 from ...compiled.simd import SPAN, lane_count, lanes, root, store, transpose
 from ...data.block import Array
 from .nearest import Labels, Stack, nearest, write
-from .tiles import Frame, exact, load, new_tile
+from .panels import exact
+from .tiles import Frame, load, new_tile
 
 GROUP = SPAN  # labelings to a cell: their distances fill one span, and the squares another
 RECORD = 2 * GROUP
