@@ -33,6 +33,7 @@ from gpukselect.partitions.dask.clusters import local_workers
 from gpukselect.partitions.dask.spread import FAN_IN
 
 from .datasets import groups
+from .reference import inertia
 from .timing import show, timed
 from .traffic import counting, rows_moved
 
@@ -125,7 +126,7 @@ def speed(client, path, rows, peer_ks):
     table = []
     for k in peer_ks:
         seconds, model = timed(partial(KMeans(k, random_state=0).fit, X), 1)
-        ratio = model.inertia_ / result.table.inertia[k]
+        ratio = inertia(held, model.cluster_centers_) / result.table.inertia[k]
         table.append({"k": k, "seconds": seconds, "inertia against ours": ratio})
     show("dask-ml KMeans on the same workers", table)
     loop = len(KS) * np.mean([row["seconds"] for row in table])

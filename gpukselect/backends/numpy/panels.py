@@ -32,6 +32,7 @@ class Points(NamedTuple):
     @classmethod
     def of(cls, values: Array, dtype: np.dtype) -> "Points":
         rows = padded(values, dtype, 4)
+        rows.setflags(write=False)  # as the data is, so that one compilation serves both
         return cls(rows, np.einsum("ij,ij->i", rows, rows) / 2, values.shape[1])
 
 

@@ -28,7 +28,8 @@ def moments(values: Array, weights: Array, frame: Frame, origin: int, out: Array
     size = max(4, min(TILE, 1024 // out.shape[1]))  # rows that stay in the first cache
     # The first turn loads the origin, since each call of `load` is compiled anew.
     for first in range(-size, len(values), size):
-        count = load(values, origin if first < 0 else first, frame, tile, size)
+        start = origin if first < 0 else first
+        count = load(values[: start + size], start, frame, tile)
         for j in range(0, out.shape[1], SPAN):
             if first < 0:
                 store(out, 0, j, span(tile.rows, 0, j))

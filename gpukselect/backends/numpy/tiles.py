@@ -52,10 +52,10 @@ def new_tile(frame: Frame) -> Tile:
 
 
 @inlined
-def load(values: Array, first: int, frame: Frame, tile: Tile, most: int = TILE) -> int:
+def load(values: Array, first: int, frame: Frame, tile: Tile) -> int:
     """Convert the rows from `first`, and count them. A zero row has no direction: NaN."""
     rows, lengths, terms = tile.rows, tile.lengths, frame.terms
-    count, last = min(most, len(values) - first), terms.shape[1] - SPAN
+    count, last = min(TILE, len(values) - first), terms.shape[1] - SPAN
     shift, factor = span(terms, 0, last), span(terms, 1, last)
     for i in range(count):
         prefetch(values, first + i + TILE, 0)
