@@ -42,7 +42,20 @@ def kernel(function: Callable[..., Any]) -> Any:
     except RuntimeError:  # No folder is writable.
         return numba.njit(**_OPTIONS)(function)
     compiled._cache.save_overload = partial(_if_room, compiled._cache.save_overload)
+    compiled.compile = partial(_in_a_large_frame, compiled.compile)
     return compiled
+
+
+def _in_a_large_frame(function: Callable[..., Any], *arguments: Any) -> Any:
+    """CPython maps a 16 kB chunk of stack whenever a call crosses the end of the last one.
+
+    The compiler's recursion can do that 400,000 times. This frame just overflows half a megabyte,
+    so it gets a whole one, and the compiler runs in the rest.
+    """
+    return function(*arguments)
+
+
+_in_a_large_frame.__code__ = _in_a_large_frame.__code__.replace(co_stacksize=2**16)
 
 
 def _if_room(save: Callable[..., None], *arguments: Any) -> None:
