@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -141,4 +142,7 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         return super(KSelect, copy(self)).__sklearn_clone__().set_params(client=self.client)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "client": None}
+        state = {**super().__getstate__(), "client": None}
+        if "result_" in state:  # A fitted pipeline gets shared, and the plots' rows are the user's.
+            state["result_"] = replace(self.result_, preview=None)
+        return state

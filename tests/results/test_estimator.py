@@ -131,3 +131,11 @@ def test_a_clone_shares_the_client_and_a_pickle_drops_it():
     assert clone(model).get_params() == model.get_params()
     assert pickle.loads(pickle.dumps(model)).client is None
     assert model.client is client
+
+
+def test_a_pickled_estimator_holds_none_of_the_rows():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    model = KSelect(3).fit(X)
+    row, saved = model.result_.preview.rows[0].tobytes(), pickle.dumps(model)
+    assert (row in pickle.dumps(model.result_), row in saved) == (True, False)
+    assert (pickle.loads(saved).result_.labels == model.predict(X)).all()
