@@ -8,7 +8,7 @@ import numpy as np
 
 from .backends.protocol import Backend, Centers
 from .data.block import Array, Block
-from .data.faults import check_weights, refuse_rows
+from .data.faults import check_total_weight, check_weights, refuse_rows
 from .data.source import columns_of, library_of
 from .data.space import Space, working_dtype
 from .model import Model
@@ -33,7 +33,9 @@ def distances(model: Model, X: Any, k: int, **options: Any) -> Any:
 def inertia(model: Model, X: Any, k: int, **options: Any) -> float:
     with open_rows(_matched(model, X), centers=k, **options) as opened:
         _check(model, opened.parts.shape[1])
-        return opened.parts.reduce(partial(_inertia, model, k)) * model.space.unit**2
+        weight, _, squares = opened.parts.reduce(partial(_totals, model, k))
+    check_total_weight(weight)
+    return float(squares * model.space.unit**2)
 
 
 def _check(model: Model, columns: int) -> None:
@@ -78,11 +80,11 @@ def _distances(model: Model, k: int, backend: Backend, block: Block) -> Array:
     return found
 
 
-def _inertia(model: Model, k: int, backend: Backend, block: Block) -> float:
+def _totals(model: Model, k: int, backend: Backend, block: Block) -> Array:
     space = _space(model, block)
     if block.weights is not None:
         check_weights(block)
     tally, _ = backend.tally(block, space, Centers.stack([model.centers[k]]))
     if not np.isfinite(tally.totals.sum() + tally.sums.sum()):
         refuse_rows(block, space, model.names)
-    return float(tally.totals[:, 2].sum())
+    return tally.totals.sum(axis=0)

@@ -34,6 +34,11 @@ def refuse_rows(block: Block, space: Space, names: Sequence[str] | None) -> NoRe
     )
 
 
+def check_total_weight(total: float) -> None:
+    if total == 0:
+        raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
+
+
 def check_weights(block: Block) -> None:
     assert block.weights is not None
     bad = ~(np.isfinite(block.weights) & (block.weights >= 0))

@@ -24,7 +24,7 @@ from .sheet import Origin, Sheet, unique_names
 
 _BATCH_ROWS = 10_000
 _BLOCK_ROWS = 1000
-_JUDGED_CELLS = 200  # of a row, in finding the separator
+_JUDGED_CELLS = 1000  # of a row, in finding the separator
 
 Opener = Callable[[], pa.NativeFile]
 
@@ -128,12 +128,8 @@ def _find_separator(lines: list[str]) -> str:
         numbers = [cell for row in rows for cell in row[:_JUDGED_CELLS] if is_number(cell)]
         splits = width > 1 and bool(numbers)
         if separator == " ":  # Spaces also occur in text and dates, so they must earn more.
-            return (
-                splits and 2 * len(numbers) > min(width, _JUDGED_CELLS) * len(rows),
-                False,
-                False,
-                0,
-            )
+            mostly = 2 * len(numbers) > min(width, _JUDGED_CELLS) * len(rows)
+            return (splits and mostly, False, False, 0)
         even = splits and widths.count(width) >= 0.8 * len(rows)
         return (splits, True, even, sum(map(len, numbers)))
 

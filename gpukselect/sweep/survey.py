@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backends.protocol import Backend, Moments
 from ..data.block import Block
-from ..data.faults import check_weights, refuse_rows
+from ..data.faults import check_total_weight, check_weights, refuse_rows
 from ..data.space import Space
 from ..partitions.protocol import Partitions
 
@@ -47,8 +47,7 @@ class Survey:
 
 def survey(parts: Partitions, space: Space, names: tuple[str, ...] | None) -> Survey:
     total = parts.reduce(partial(_survey_block, space, names))
-    if total.rows == 0:
-        raise ValueError("sample_weight is zero for every row. Some weight must be above zero.")
+    check_total_weight(total.moments.weight)
     return total
 
 

@@ -168,3 +168,12 @@ def test_a_name_is_not_taken_for_a_summary(tmp_path, last):
 def test_words_between_rows_are_not_a_second_table(tmp_path, between):
     path = save(tmp_path, f"x,y\n1,2\n3,5\n2,6\n{between}\n7,8\n9,4\n6,1\nsource,survey\n")
     assert read(path).values[:, 0].tolist() == [1, 3, 2, 7, 9, 6]
+
+
+def test_the_separator_is_found_behind_hundreds_of_text_columns(tmp_path):
+    rows = [[f"q{at}" for at in range(301)], *(["yes"] * 300 + [x] for x in ("1.5", "4.5", "2.5"))]
+    assert read(save(tmp_path, as_csv(rows, ";")), decimal=".").values[:, 0].tolist() == [
+        1.5,
+        4.5,
+        2.5,
+    ]

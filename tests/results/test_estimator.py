@@ -139,3 +139,10 @@ def test_a_pickled_estimator_holds_none_of_the_rows():
     row, saved = model.result_.preview.rows[0].tobytes(), pickle.dumps(model)
     assert (row in pickle.dumps(model.result_), row in saved) == (True, False)
     assert (pickle.loads(saved).result_.labels == model.predict(X)).all()
+
+
+@pytest.mark.parametrize(("weight", "cause"), [(0, "zero for every row"), (-1, "not negative")])
+def test_score_refuses_bad_weights(weight, cause):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    with pytest.raises(ValueError, match=cause):
+        KSelect(3).fit(X).score(X, sample_weight=np.full(len(X), weight))
