@@ -78,12 +78,12 @@ def _check_one_table(
 
     `bare` are the rows with no numbers, and `worded` has a row once for each word in it.
     """
-    filled = np.setdiff1d(np.arange(len(sheet.table)), bare, assume_unique=True)
     rows, words = np.unique(worded, return_counts=True)
     # Only the first of consecutive rows of words can be a header. Units may follow it.
     rows = rows[np.isin(rows, bare) & (words >= max(2, len(names) - 1))]
     rows = rows[~np.isin(rows - 1, rows)]
-    for row in rows[(rows > filled[:1]) & (rows < filled[-1:])][:1000] if len(filled) else ():
+    above = rows - np.searchsorted(bare, rows)  # how many rows of numbers come before each
+    for row in rows[(above > 0) & (above < len(sheet.table) - len(bare))][:1000]:
         cells = {name: str(sheet.table[name][row].as_py() or "").strip() for name in names}
         cells = {name: cell for name, cell in cells.items() if cell}
         others = [cell for name, cell in cells.items() if not find_column(cell, [name])]

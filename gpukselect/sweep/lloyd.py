@@ -38,8 +38,9 @@ def lloyd(
     fits = dict(fits or {})
     for _ in range(patience.passes):
         # Of a fit that is measured again, only what momentum needs is kept meanwhile.
-        old = (fits.pop(k) for k in starts if k in fits)
-        before = {len(fit.means): (fit.inertia, fit.means) for fit in old if patience.momentum}
+        again = fits.keys() & starts.keys()
+        before = {k: (fits[k].inertia, fits[k].means) for k in again} if patience.momentum else {}
+        fits = {k: fit for k, fit in fits.items() if k not in again}
         fits |= measure(parts, space, starts, keep)
         fresh, starts, ceiling = starts, {}, np.inf
         for k, fit in sorted(fits.items()):
