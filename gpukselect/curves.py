@@ -14,6 +14,7 @@ class Curve:
 
 
 CURVES = (
+    Curve("support", "support", "Support", "the highest is the best k"),
     Curve("elbow", "inertia", "Inertia", "look for the elbow"),
     Curve("distortion", "distortion", "Distortion", "look for the elbow"),
     Curve("silhouette", "silhouette", "Silhouette", "higher is better"),

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .data.block import Array
+from .decision.verdict import Confidence, Structure
 from .model import Model
 from .options import is_count
 from .sweep.sample import Sample
@@ -35,7 +36,8 @@ class Findings:
     """`Result` documents the public fields. A loaded result has no labeler and no preview."""
 
     best_k: int
-    confidence: Literal["high", "medium", "low"]
+    structure: Structure | None
+    confidence: Confidence
     reason: str
     alternatives: list[int]
     picks: dict[str, int]

@@ -27,15 +27,18 @@ class Result(Findings):
     ----------
     best_k : int
         The answer. It counts centres, so it includes `outlier_clusters`.
+    structure : {"groups", "segments", "none"} or None
+        Whether the clusters are natural groups, useful segments of one continuous cloud, or there
+        is no split. None where named `criteria` decided, since they do not test it.
     confidence : {"high", "medium", "low"}
     reason : str
         Why `best_k` was chosen.
     alternatives : list of int
-        Other k that also describe the data, best first.
+        The k with the most support after `best_k`, best first.
     picks : dict of str to int
         Each criterion's own k, by its textbook rule.
     table : pandas.DataFrame
-        The scores, indexed by k, in the space that was clustered.
+        The scores, indexed by k, in the space that was clustered. "support", from 0 to 1, decides.
     outlier_clusters : list of int
         The clusters at `best_k` that hold only a few far rows.
     notes : list of str

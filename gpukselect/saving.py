@@ -46,6 +46,7 @@ def decision(values: dict[str, Any]) -> dict[str, Any]:
     """The fields of a result that are not arrays, as plain Python values."""
     return {
         "best_k": int(values["best_k"]),
+        "structure": values["structure"] and str(values["structure"]),
         "confidence": str(values["confidence"]),
         "reason": str(values["reason"]),
         "alternatives": [int(k) for k in values["alternatives"]],
@@ -134,7 +135,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, Any]:
-    fields, ks, columns = decision(header), header["k"], header["n_columns"]
+    fields = decision({"structure": None, **header})  # Not every file of format 1 has one.
+    ks, columns = header["k"], header["n_columns"]
     names = None if header["columns"] is None else tuple(map(str, header["columns"]))
     shift, scale, spreads = (array(name).reshape(columns) for name in ("shift", "scale", "spreads"))
 

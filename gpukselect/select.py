@@ -8,12 +8,11 @@ import numpy as np
 from .criteria.silhouette_sweep import check_affordable, silhouettes
 from .criteria.table import picks_from, score_table
 from .data.seeds import as_generator
-from .decision.count import count_groups
 from .decision.notes import data_notes, outlier_notes
 from .decision.outliers import outlying
-from .decision.ranges import explore, planned, reported
+from .decision.ranges import explore, planned, reported, weigh
 from .decision.scaling import as_asked
-from .decision.verdict import from_count, from_picks
+from .decision.verdict import from_picks, from_support
 from .findings import Preview
 from .labeling import labeler
 from .model import Model
@@ -56,7 +55,7 @@ def select_k(
     criteria : list of str, optional
         Compute these alone and take their most common pick: "elbow", "distortion", "silhouette",
         "davies_bouldin", "calinski_harabasz", "bic", "gap", "stability". By default the first
-        six are computed, and the answer comes from the valleys between clusters.
+        six are computed, and the answer is the k with the most `table.support`.
     metric : {"euclidean", "cosine"}
         "cosine" is spherical k-means, for embeddings.
     scale : bool or "auto"
@@ -82,14 +81,14 @@ def select_k(
     with reporting(progress), rows as opened:
         check_affordable(opened.parts.shape[0], options)
         stage("Reading")
-        data = as_asked(Dataset.read(opened.parts, opened.names, rng), options, rng)
+        data = as_asked(Dataset.read(opened.parts, opened.names, rng), options)
 
         stage("Searching")
         sample, trial = explore(data, options, rng)
 
         stage("Counting groups")
-        count = None if options.deciders else count_groups(trial)
-        trial, ks = reported(trial, count, options)
+        trial, support = (trial, None) if options.deciders else weigh(trial, options)
+        ks = reported(trial, support, options)
 
         stage("Fitting all rows")
         fits = finish(data, sample, {k: trial.fits[k] for k in ks})
@@ -101,11 +100,14 @@ def select_k(
         preview = Preview.of(sample, data.survey.repeat)
 
     picks = picks_from(table, trial, options.criteria)
-    verdict = from_count(count, trial, ks) if count else from_picks(picks, ks)
-    far = outlying(fits[verdict.best_k], trial.row_weight)
+    if support:
+        table["support"] = support.at(list(fits))
+    verdict = from_support(support, list(fits)) if support else from_picks(picks, ks)
+    far = outlying(fits[verdict.best_k], data.survey.row_weight)
     outliers = np.flatnonzero(far[model.order(verdict.best_k)]).tolist()
     return Result(
         best_k=verdict.best_k,
+        structure=verdict.structure,
         confidence=verdict.confidence,
         reason=verdict.reason,
         alternatives=verdict.alternatives,

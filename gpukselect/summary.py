@@ -27,7 +27,8 @@ def headline(found: Findings) -> str:
 
 
 def reasons(found: Findings) -> list[str]:
-    lines = [_makeup(found), found.reason]
+    structure = f"Structure: {found.structure}. " if found.structure else ""
+    lines = [_makeup(found), structure + found.reason]
     if found.alternatives:
         lines.append(f"Also worth a look: k = {', '.join(map(str, found.alternatives))}.")
     return [line for line in lines if line]
@@ -88,7 +89,8 @@ def numerals(values: Array, errors: Array | None = None) -> list[str]:
 def _makeup(found: Findings) -> str:
     if not found.outlier_clusters:
         return ""
-    groups = counted(found.best_k - len(found.outlier_clusters), "group")
+    noun = "segment" if found.structure == "segments" else "group"
+    groups = counted(found.best_k - len(found.outlier_clusters), noun)
     sizes = found.sizes_for(found.best_k)[found.outlier_clusters]
     if sizes.dtype.kind == "i":
         return f"That is {groups} and {counted(int(sizes.sum()), 'outlying row')}."
@@ -96,6 +98,8 @@ def _makeup(found: Findings) -> str:
 
 
 def _cells(table: pd.DataFrame, curve: Curve, pick: int | None) -> list[Cell]:
+    if curve.column == "support":  # A chance, for which two decimals are enough.
+        return [Cell(f"{value:.2f}", False) for value in table["support"]]
     errors = table.get(f"{curve.column}_se")
     texts = numerals(
         table[curve.column].to_numpy(float), None if errors is None else errors.to_numpy(float)

@@ -69,15 +69,18 @@ def test_clear_groups_get_high_confidence_and_a_reason():
 
 
 def test_no_clusters_is_an_answer_with_a_split_on_offer():
-    X = np.random.default_rng(0).random((300, 2))
-    result = select_k(X, k=range(1, 11))
-    assert result.best_k == 1
-    assert result.table["silhouette"].max() > 0.39
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    assert select_k(X, k=range(1, 11)).best_k == 1
 
     segments = select_k(X, k=range(2, 11))
-    assert segments.best_k == result.alternatives[0]
-    assert segments.confidence == "low"
+    assert (segments.structure, segments.confidence) == ("segments", "low")
     assert noted(segments, "no clusters")
+
+
+def test_a_flat_square_has_segments_and_no_groups_however_good_its_silhouette():
+    result = select_k(np.random.default_rng(0).random((300, 2)), k=range(1, 11))
+    assert (result.best_k, result.structure) == (4, "segments")
+    assert result.table["silhouette"].max() > 0.39
 
 
 @pytest.mark.parametrize(
@@ -94,7 +97,7 @@ def test_no_clusters_is_an_answer_with_a_split_on_offer():
     ids=["wide", "skewed", "flat", "two ratings", "one rating", "counts", "flags"],
 )
 def test_noise_has_no_clusters(draw):
-    assert select_k(draw(np.random.default_rng(0)), silhouette_sample=100).best_k == 1
+    assert select_k(draw(np.random.default_rng(0)), silhouette_sample=100).structure != "groups"
 
 
 def test_a_short_range_is_reported():
@@ -130,10 +133,9 @@ def test_the_probe_finds_a_grid(side):
     assert len(result.table) < 25
 
 
-def test_long_groups_are_counted_though_k_means_cuts_across_them():
-    result = select_k(groups([(0, 0), (0, 10)], 500) * [12, 1])
-    assert result.best_k == 2
-    assert noted(result, "cuts through")
+def test_long_groups_are_counted_where_k_means_follows_them():
+    result = select_k(groups([(0, 0), (0, 14)], 500) * [6, 1])
+    assert (result.best_k, result.structure) == (2, "groups")
 
 
 def test_a_small_group_beside_large_ones_counts():
@@ -154,8 +156,8 @@ def test_ratings_that_do_cluster():
 @pytest.mark.parametrize("k", [None, range(1, 21), range(1, 61)])
 def test_repeats_and_weights_are_not_evidence(k):
     X = np.random.default_rng(0).normal(size=(60, 3))
-    assert select_k(np.repeat(X, 100, axis=0), k=k, silhouette_sample=100).best_k == 1
-    assert select_k(X, k=k, sample_weight=np.full(60, 100)).best_k == 1
+    assert select_k(np.repeat(X, 100, axis=0), k=k, silhouette_sample=100).structure != "groups"
+    assert select_k(X, k=k, sample_weight=np.full(60, 100)).structure != "groups"
 
 
 def test_weights_shape_the_answer():

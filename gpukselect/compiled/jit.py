@@ -24,7 +24,7 @@ _INLINED: dict[str, Any] = {"forceinline": True, "_nrt": False}
 
 _PACKAGE = Path(__file__).parents[1]
 # The files whose functions and constants are compiled into other files' kernels.
-_SHARED = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py", "decision/*.py"
+_SHARED = "compiled/*.py", "backends/formulas.py", "backends/numpy/*.py"
 
 
 @cache

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..compiled.jit import kernel
 from ..data.block import Array
 from ..progress import track
 from .trial import Trial
@@ -27,21 +28,30 @@ def stabilities(trial: Trial, ks: Sequence[int]) -> Array:
         first, second = (trial.subset(order[start::2]).fitted(ks).fits for start in (0, 1))
         for at, k in enumerate(ks):
             if k > 1 and k in first and k in second:
-                one, other = trial.labels([first[k], second[k]])
+                one, other = trial.labels([first[k], second[k]]).astype(np.int32)
                 scores[split, at] = adjusted_rand(one, other, weights)
     return scores.mean(axis=0)
 
 
+@kernel
 def adjusted_rand(first: Array, second: Array, weights: Array) -> float:
     """Hubert and Arabie (1985), with each pair of rows counted by the product of its weights."""
-
-    def pairs(labels: Array) -> float:
-        sizes = np.bincount(labels, weights)
-        return float(sizes @ sizes - weights @ weights)
-
-    first, second = first.astype(np.int64), second.astype(np.int64)
-    both, one, other = pairs(first * (second.max() + 1) + second), pairs(first), pairs(second)
-    chance = one * other / pairs(np.zeros_like(first))
+    ks = np.zeros(2, np.int64)
+    for i in range(len(weights)):
+        ks[0], ks[1] = max(ks[0], first[i] + 1), max(ks[1], second[i] + 1)
+    joint, left, right = np.zeros((ks[0], ks[1])), np.zeros(ks[0]), np.zeros(ks[1])
+    both = one = other = pairs = total = 0.0
+    for i in range(len(weights)):  # Each row pairs with those before it.
+        a, b, weight = first[i], second[i], weights[i]
+        both += weight * joint[a, b]
+        one += weight * left[a]
+        other += weight * right[b]
+        pairs += weight * total
+        joint[a, b] += weight
+        left[a] += weight
+        right[b] += weight
+        total += weight
+    chance = one * other / pairs
     room = (one + other) / 2 - chance
     return (both - chance) / room if room > 0 else 1.0
 

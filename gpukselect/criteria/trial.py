@@ -10,6 +10,7 @@ from ..data.block import Array, Block
 from ..sweep.dataset import Dataset
 from ..sweep.fit import Fit, host_labels
 from ..sweep.lloyd import Patience
+from ..sweep.sample import Sample
 from ..sweep.sweep import ON_A_SAMPLE, fit_sample
 from .silhouette_sample import stratify
 
@@ -18,16 +19,16 @@ from .silhouette_sample import stratify
 class Trial:
     backend: Backend
     block: Block  # working rows on the back end's device, with their weights on the host
-    row_weight: float  # the weight of a typical row of the whole data
+    copies: Array  # how many rows of the input each row is, if whole weights count rows; else 1
     spherical: bool
     n_init: int
     rng: np.random.Generator
     fits: dict[int, Fit] = field(default_factory=dict)  # by rising k
 
     @classmethod
-    def of(cls, data: Dataset, block: Block, n_init: int, rng: np.random.Generator) -> "Trial":
-        row_weight = data.survey.row_weight
-        return cls(data.parts.backend, block, row_weight, data.space.spherical, n_init, rng)
+    def of(cls, data: Dataset, sample: Sample, n_init: int, rng: np.random.Generator) -> "Trial":
+        copies = sample.user_weights if data.survey.whole else np.ones(len(sample))
+        return cls(data.parts.backend, sample.block, copies, data.space.spherical, n_init, rng)
 
     def __len__(self) -> int:
         return len(self.block)
@@ -60,7 +61,7 @@ class Trial:
     def subset(self, which: Array, inflation: Array | float = 1.0) -> "Trial":
         """Some of the rows, not yet fitted."""
         block = Block(self.block.values[which], self.weights[which] * inflation)
-        return replace(self, block=block, fits={})
+        return replace(self, block=block, copies=self.copies[which], fits={})
 
     def thinned(self, size: int) -> "Trial":
         """About `size` rows at most, not yet fitted, among which no small cluster is lost."""

@@ -1,12 +1,15 @@
-"""Name the cell that made a pass's sums not finite."""
+"""Name the cell, weight or value that no fit can use."""
 
 from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
 
-from .block import Block, on_device, to_host
+from .block import Array, Block, on_device, to_host
 from .space import Space
+
+BLOCK_ROWS = 15  # that share a value, from which it is no stray
+SWAMPING = 1e10  # times every other value; the rounding of a mean of such rows outweighs the rest
 
 
 def refuse_rows(block: Block, space: Space, names: Sequence[str] | None) -> NoReturn:
@@ -32,6 +35,27 @@ def refuse_rows(block: Block, space: Space, names: Sequence[str] | None) -> NoRe
         f"X has values too large to square in {space.dtype}. Divide it by a constant, "
         "or remove any placeholders for missing data."
     )
+
+
+def without_placeholder(rows: Array, spreads: Array) -> Array:
+    """A sample of host rows, less a block that shares its most extreme value, such as −9999.
+
+    Raises ValueError if that value is so far that the other rows cannot be told apart beside it.
+    """
+    value = max(rows.min(), rows.max(), key=abs)
+    shared = rows == value
+    marked = shared.any(axis=1)
+    if not BLOCK_ROWS <= marked.sum() < len(rows):
+        return rows
+    others = rows[~marked]
+    sizes = np.abs(others, dtype=np.float64).max(axis=0) / spreads
+    reach = abs(float(value)) / spreads[shared.any(axis=0)].min()
+    if np.ptp(others, axis=0).any() and reach > SWAMPING * sizes.max():
+        raise ValueError(
+            f"Many rows of X hold the value {value:.6g}, beside which the other rows cannot be "
+            "told apart. If it stands for missing data, drop those rows or fill them in."
+        )
+    return others
 
 
 def check_total_weight(total: float) -> None:

@@ -1,66 +1,131 @@
-"""The rows on which valleys are tested: a few thousand, in few columns, with ties undone."""
+"""What the labels of each k look like on the observations."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from ..compiled.layout import padded
+from ..criteria.elbow import LOOK_AHEAD, drops, next_drop
 from ..criteria.trial import Trial
-from ..data.block import Array, to_host
-from ..sweep.projection import leading_directions
-from .ties import Ties
+from ..data.block import Array
+from .neighbours import crossings, nearest_neighbours
+from .observations import Observations
+from .outliers import scant
+from .valleys import profiles
 
-ROWS = 8192  # the cap also keeps a huge sample from making a trivial dip count
-ROWS_PER_CLUSTER = 96
-DIRECTIONS = 48
+LEAST_ROWS = 3  # to a cluster, on average
+ALWAYS_TRIED = 24  # whatever the range, so that the answer does not move with it
+STEP = 1.1  # between the k that are measured beyond those
+ELBOWS = 3  # that are measured between the steps
+
+
+@dataclass(frozen=True)
+class Split:
+    """The clusters of one k, less any that hold only a few stray rows. Arrays run over those."""
+
+    labels: Array  # of the core observations; −1 for a stray
+    shares: Array  # of the weight
+    leaks: Array  # the share of its rows' nearest neighbours that are in other clusters
+    contacts: Array  # the share of its links that go to its closest neighbour
+    profiles: Array  # (groups, 2, bins): the rows across its border with that neighbour
+
+    @property
+    def groups(self) -> int:
+        return len(self.shares)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Host float64 arrays. Each row is one independent observation."""
+    observations: Observations
+    neighbours: Array  # of the core observations
+    hidden: float  # the inertia that rounding hides, without which it would fall to nothing
+    groups: Mapping[int, int] = field(default_factory=dict)  # by k, clusters that are not strays
+    inertias: Mapping[int, float] = field(default_factory=dict)  # the least, by that number
+    scatters: Mapping[int, float] = field(default_factory=dict)  # likewise; see `_scatter`
+    splits: Mapping[int, Split] = field(default_factory=dict)  # by rising k
 
-    rows: Array  # centred, in the leading principal directions
-    spread: Array  # the same rows, each rounded value moved at random within its step
-    weights: Array
-    origin: Array
-    basis: Array | None  # (columns, directions), where there are many columns
-    ties: Ties
+    @cached_property
+    def skipped(self) -> set[int]:
+        """The candidates that lie between the measured steps of a long range."""
+        return set(_rising(self.groups)) - set(self.splits)
 
-    def __len__(self) -> int:
-        return len(self.rows)
+    @classmethod
+    def of(cls, trial: Trial) -> "Evidence":
+        seen = Observations.of(trial)
+        neighbours = nearest_neighbours(seen.backend, seen.unrounded[seen.core])
+        # Rounding hides a twelfth of each squared step.
+        hidden = np.sum(seen.copies.steps.astype(float) ** 2) / 12 * trial.weights.sum()
+        return cls(seen, neighbours, float(hidden)).with_fits(trial)
 
-    def project(self, points: Array) -> Array:
-        points = points - self.origin
-        return points if self.basis is None else points @ self.basis
+    def with_fits(self, trial: Trial) -> "Evidence":
+        """With the trial's fits measured too.
+
+        Of the k that give the same number of groups only the least is a candidate, so stray rows
+        get a centre only where a group would otherwise lose its own.
+        """
+        seen, groups = self.observations, dict(self.groups)
+        inertias, scatters = dict(self.inertias), dict(self.scatters)
+        if not (fresh := {k: fit for k, fit in trial.fits.items() if k not in groups}):
+            return self
+        labels, numbers = dict(zip(fresh, seen.labels(fresh.values()), strict=True)), {}
+        for k, fit in fresh.items():
+            kept = ~scant(np.bincount(labels[k], minlength=k))
+            numbers[k] = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
+            groups[k] = count = int(kept.sum())
+            inertias[count] = min(inertias.get(count, np.inf), fit.inertias[kept].sum())
+            scatter = _scatter(fit.inertias[kept], fit.weights[kept], self.hidden)
+            scatters[count] = min(scatters.get(count, np.inf), scatter)
+
+        ks = [k for k in _rising(groups) if LEAST_ROWS * groups[k] <= len(seen)]
+        splits = {k: split for k, split in self.splits.items() if k in ks}
+        new = [k for k in _worth_measuring(ks, groups, inertias) if k in fresh]
+        rows = padded(seen.unrounded, seen.rows.dtype)
+
+        def measure(k: int) -> Split:
+            own = numbers[k][labels[k]]
+            leaks, links = crossings(self.neighbours, own[seen.core], groups[k])
+            links += links.T
+            totals = np.maximum(links.sum(axis=1), 1e-9)
+            np.fill_diagonal(links, 0)
+            shares = np.bincount(own + 1, seen.weights)[1:] / len(seen)
+            across = profiles(rows, seen.weights, own, links)
+            return Split(own[seen.core], shares, leaks, links.max(axis=1) / totals, across)
+
+        splits |= dict(zip(new, seen.backend.each(measure, new), strict=True))
+        curves = groups, inertias, scatters
+        return Evidence(seen, self.neighbours, self.hidden, *curves, dict(sorted(splits.items())))
 
 
-def gather(trial: Trial) -> Evidence:
-    trial = trial.thinned(max(ROWS, ROWS_PER_CLUSTER * max(trial.fits)))
-    rng = trial.rng
-    rows = to_host(trial.block.values)
-    ties = Ties.find(rows, trial.weights, rng)
-    origin = np.average(rows, axis=0, weights=trial.weights.astype(rows.dtype))
-    rows = rows[ties.rows] - origin
-    basis = few_directions(trial, rows)
-
-    def reduced(values: Array) -> Array:
-        return np.asarray(values if basis is None else values @ basis.astype(rows.dtype), float)
-
-    plain = spread = reduced(rows)
-    if ties.steps.any():
-        spread = reduced(rows + ties.steps * (rng.random(rows.shape, rows.dtype) - 0.5))
-    return Evidence(plain, spread, ties.weights / ties.weights.mean(), origin, basis, ties)
+def _scatter(inertias: Array, weights: Array, hidden: float) -> float:
+    """The geometric mean of the rows' clusters' variances, which a few far rows hardly move."""
+    variances = (inertias + hidden * weights / weights.sum()) / weights
+    floor = 1e-3 * np.average(variances, weights=weights) + 1e-300  # for a block of equal rows
+    return float(np.exp(np.average(np.log(variances + floor), weights=weights)))
 
 
-def few_directions(trial: Trial, rows: Array) -> Array | None:
-    """A host basis for the rows' leading directions, or None if there are few columns anyway."""
-    if rows.shape[1] <= DIRECTIONS:
-        return None
-    backend, count = trial.backend, min(DIRECTIONS, len(rows))
-    return leading_directions(backend, backend.xp.asarray(rows), count, trial.rng)
+def _rising(groups: Mapping[int, int]) -> list[int]:
+    """The k that give more groups than any smaller k, and at least two."""
+    ks, most = [], 1
+    for k in sorted(groups):
+        if groups[k] > most:
+            ks.append(k)
+            most = groups[k]
+    return ks
 
 
-def shifted_distances(rows: Array, centers: Array) -> Array:
-    """Squared distances, less each row's own squared length."""
-    distances = rows @ (-2 * centers.T)
-    distances += np.vecdot(centers, centers)
-    return distances
+def _worth_measuring(
+    ks: list[int], groups: Mapping[int, int], inertias: Mapping[int, float]
+) -> list[int]:
+    """All small k and, of a long run of large ones, the elbows and a few steps."""
+    if len(ks) <= 2 * (ALWAYS_TRIED + LOOK_AHEAD):
+        return ks
+    fall, chosen = drops(inertias), ks[: ALWAYS_TRIED + LOOK_AHEAD]
+    rest = ks[len(chosen) :]
+    for k in rest:
+        if k >= STEP * chosen[-1] or k == rest[-1]:
+            chosen.append(k)
+    rest.sort(key=lambda k: fall.get(groups[k], 0) / max(next_drop(fall, groups[k]), 1e-9))
+    near = {k + step for k in rest[-ELBOWS:] for step in (-1, 0, 1)}
+    return sorted({*chosen, *near.intersection(ks)})

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from ..sweep.dataset import Dataset
 from ..sweep.fit import Fit
-from ..words import counted
+from ..words import counted, listed
 
 DOMINANT = 0.95  # of the variance
+MOST_DOMINANT = 4  # columns
 
 
 def data_notes(data: Dataset, fits: Mapping[int, Fit], asked: Sequence[int] | None) -> list[str]:
@@ -21,15 +24,26 @@ def data_notes(data: Dataset, fits: Mapping[int, Fit], asked: Sequence[int] | No
     elif cut:
         notes.append(f"Too few rows are distinct for a larger k, so the range stops at k = {top}.")
 
-    at, total = int(data.variance.argmax()), data.variance.sum()
-    if (data.variance > 0).sum() > 1 and data.variance[at] > DOMINANT * total:
-        name = repr(data.names[at]) if data.names else str(at)
-        share = min(data.variance[at] / total, 0.999)
-        notes.append(
-            f"Column {name} holds {share:.1%} of the variance, so it all but decides the clusters. "
-            "If it is an identifier, leave it out; if the units differ, scale the columns."
-        )
-    return notes
+    return notes + _dominance_notes(data)
+
+
+def _dominance_notes(data: Dataset) -> list[str]:
+    """Name the columns that hold nearly all the variance, if they are a few among more."""
+    order, varying = np.argsort(-data.variance), int(np.count_nonzero(data.variance))
+    shares = data.variance[order].cumsum() / (data.variance.sum() or 1)
+    count = int(np.searchsorted(shares, DOMINANT, "right")) + 1
+    if count > min(MOST_DOMINANT, varying // 2):
+        return []
+    names = listed(
+        [repr(data.names[at]) if data.names else str(at) for at in sorted(order[:count])]
+    )
+    share = f"{min(shares[count - 1], 0.999):.1%} of the variance"
+    finding = (
+        f"Column {names} holds {share}, so it all but decides the clusters. If it is an identifier"
+        if count == 1
+        else f"Columns {names} hold {share}, so they all but decide the clusters. If one is noise"
+    )
+    return [f"{finding}, leave it out; if the units differ, scale the columns."]
 
 
 def outlier_notes(clusters: Sequence[int]) -> list[str]:

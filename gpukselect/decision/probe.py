@@ -9,8 +9,8 @@ from ..criteria.elbow import around
 from ..criteria.trial import Trial
 from ..data.block import Array, Block
 from ..sweep.lloyd import Patience
-from .evidence import few_directions
-from .levels import ALWAYS_TRIED, LEAST_ROWS
+from .evidence import ALWAYS_TRIED, LEAST_ROWS
+from .observations import DIRECTIONS, few_directions
 
 LIMIT = 300
 GROWTH = 1.4
@@ -40,13 +40,13 @@ def probed(trial: Trial) -> Trial:
     if not knees:
         # A curve that is still steepening may have its knee beyond the limit. Valleys will tell.
         steepening = top > LIMIT and slopes[-1] > BEND**2 * slopes[-4]
-        return _also(trial, [LIMIT - 1, LIMIT]) if steepening else trial
+        return also_fitted(trial, [LIMIT - 1, LIMIT]) if steepening else trial
     # A knee between two probes bends the curve at both.
     knee = max((k for k in knees if k * GROWTH * 1.1 > knees[-1]), key=bends.__getitem__)
     low, high = ks[ks.index(knee) - 1], ks[ks.index(knee) + 1]
     knee = _corner(scout, low, high)
     window = around(range(knee - MARGIN, knee + MARGIN + 1))
-    return _also(trial, [k for k in window if k > ALWAYS_TRIED])
+    return also_fitted(trial, [k for k in window if k > ALWAYS_TRIED])
 
 
 def _corner(scout: Trial, low: int, high: int) -> int:
@@ -63,7 +63,7 @@ def _corner(scout: Trial, low: int, high: int) -> int:
     return corner
 
 
-def _also(trial: Trial, ks: list[int]) -> Trial:
+def also_fitted(trial: Trial, ks: list[int]) -> Trial:
     """At large k, repair from the neighbours does more than restarts, at far less cost."""
     return replace(replace(trial, n_init=1).fitted(ks), n_init=trial.n_init)
 
@@ -72,8 +72,8 @@ def _scout(trial: Trial) -> Trial:
     """A copy of the sample on which rough fits at large k are cheap."""
     trial = trial.thinned(ROWS)
     rows, backend = trial.block.values, trial.backend
-    if (basis := few_directions(trial, rows)) is not None:
-        rows = backend.product(rows, backend.xp.asarray(basis, rows.dtype))
+    if rows.shape[1] > DIRECTIONS:
+        rows = backend.product(rows, few_directions(backend, rows, trial.rng))
     return replace(trial, block=Block(rows, trial.weights), spherical=False, n_init=1)
 
 

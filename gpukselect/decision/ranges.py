@@ -10,12 +10,14 @@ from ..options import Options
 from ..sweep.dataset import Dataset
 from ..sweep.sample import Sample
 from ..sweep.sweep import sample_size
-from .count import Count
-from .levels import ALWAYS_TRIED
-from .probe import probed
-from .verdict import MOST_ALTERNATIVES, wanted_ks
+from .evidence import ALWAYS_TRIED, STEP, Evidence
+from .probe import also_fitted, probed
+from .rule import NOTABLE, Support, support_for
+from .verdict import alternatives
 
 USUAL = range(1, ALWAYS_TRIED + 1)
+LADDER = (32, 38, 46, 55), (66, 79, 95, 114), (137, 164)  # tried a flight at a time
+LADDER_ROWS = 6  # to a cluster, at least
 SIZED_FOR = 100  # the k for which the sample is drawn, where no range is given
 LEAST_SHOWN = 10
 
@@ -29,7 +31,7 @@ def explore(data: Dataset, options: Options, rng: np.random.Generator) -> tuple[
     """Draw the sample, and fit it at every k that bears on the answer."""
     asked, tried = options.ks, _tried(options)
     sample = data.sample(sample_size(data, asked[-1] if asked else SIZED_FOR), max(tried), rng)
-    trial = Trial.of(data, sample.block, options.n_init, rng).fitted(tried)
+    trial = Trial.of(data, sample, options.n_init, rng).fitted(tried)
     if asked is None:
         return sample, probed(trial)
     if asked[0] not in trial.fits:
@@ -41,20 +43,46 @@ def explore(data: Dataset, options: Options, rng: np.random.Generator) -> tuple[
     return sample, trial
 
 
-def reported(trial: Trial, count: Count | None, options: Options) -> tuple[Trial, list[int]]:
-    """The k that get a row of the table, and the trial with a fit at each."""
-    ks = options.ks or (_near(*wanted_ks(count, trial)) if count else list(trial.fits))
-    trial = trial.fitted(set(ks) - _tried(options) - set(trial.fits))
-    return trial, [k for k in ks if k in trial.fits] or [max(trial.fits)]
+def weigh(trial: Trial, options: Options) -> tuple[Trial, Support]:
+    """The support for each k, and the trial with any larger k that the support called for."""
+    support, top = support_for(Evidence.of(trial)), ALWAYS_TRIED + LOOK_AHEAD
+
+    def widened(ks: Sequence[int]) -> tuple[Trial, Support]:
+        wider = also_fitted(trial, [k for k in ks if k not in trial.fits])
+        return wider, support_for(support.evidence.with_fits(wider))
+
+    for flight in LADDER:
+        ks = [k for k in flight if LADDER_ROWS * k <= len(support.evidence.observations.distinct)]
+        if not ks or not _may_lie_beyond(support, top):
+            break
+        untried = [k for k in ks if not any(k / STEP < near < k * STEP for near in trial.fits)]
+        (trial, support), top = widened(untried), flight[-1]
+    if options.ks is None and (best := support.best) > ALWAYS_TRIED:
+        trial, support = widened(range(best - LOOK_AHEAD, best + LOOK_AHEAD + 1))
+    return trial, support
+
+
+def reported(trial: Trial, support: Support | None, options: Options) -> list[int]:
+    """The k that get a row of the table."""
+    ks = options.ks or (_near(support, list(trial.fits)) if support else list(trial.fits))
+    return [k for k in ks if k in trial.fits] or [max(trial.fits)]
 
 
 def _tried(options: Options) -> set[int]:
-    """Counting groups takes the usual range too, so that the answer does not move with `k`."""
+    """The rule takes the usual range too, so that the answer does not move with `k`."""
     return around([*planned(options), *(() if options.deciders else USUAL)])
 
 
-def _near(best: int, *others: int) -> list[int]:
+def _may_lie_beyond(support: Support, top: int) -> bool:
+    """Whether the last third of the k up to `top` has support, or stray rows took most centres."""
+    groups = max(count for k, count in support.evidence.groups.items() if k <= top)
+    late = [k for k, count in support.evidence.groups.items() if count > groups / 1.5 and k <= top]
+    return support.at(late).sum() > NOTABLE or 2 * groups < ALWAYS_TRIED
+
+
+def _near(support: Support, fitted: list[int]) -> list[int]:
     """The small k, the answer's neighbours and the alternatives."""
+    best = support.best
     small = max(LEAST_SHOWN, best + LOOK_AHEAD if best <= ALWAYS_TRIED else 0)
     near = range(max(1, best - LOOK_AHEAD), best + LOOK_AHEAD + 1)
-    return sorted({*range(1, small + 1), *near, *others[:MOST_ALTERNATIVES]})
+    return sorted({*range(1, small + 1), *near, *alternatives(support, fitted)})

@@ -1,33 +1,33 @@
 """Whether to standardise the columns, which `scale="auto"` leaves to us."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..criteria.trial import Trial
-from ..data.block import Block
 from ..options import Options
 from ..sweep.dataset import Dataset
-from .evidence import gather
-from .levels import DEEP_Z, find_levels
-from .outliers import without_outliers
+from .evidence import Evidence
+from .valleys import thinning
 
 SEVERALFOLD = 3
 TRIED = range(1, 17)
 RESTARTS = 3
 
 
-def as_asked(data: Dataset, options: Options, rng: np.random.Generator) -> Dataset:
+def as_asked(data: Dataset, options: Options) -> Dataset:
     """The data in the space to cluster."""
     scale, spherical = options.scale, options.spherical
-    scaled = _better_scaled(data, spherical, rng) if scale == "auto" else bool(scale)
+    scaled = _better_scaled(data, spherical) if scale == "auto" else bool(scale)
     return data.viewed(scale=scaled, spherical=spherical)
 
 
-def _better_scaled(data: Dataset, spherical: bool, rng: np.random.Generator) -> bool:
+def _better_scaled(data: Dataset, spherical: bool) -> bool:
     """Yes if the columns look like different units, unless more groups stand apart as given."""
     if not _mixed_units(data):
         return False
     given, scaled = (data.viewed(scale=scale, spherical=spherical) for scale in (False, True))
-    return _clear_clusters(scaled, rng) >= _clear_clusters(given, rng)
+    return _clear_clusters(scaled) >= _clear_clusters(given)
 
 
 def _mixed_units(data: Dataset) -> bool:
@@ -39,10 +39,10 @@ def _mixed_units(data: Dataset) -> bool:
     return bool(spreads.max() >= SEVERALFOLD * spreads.min())
 
 
-def _clear_clusters(data: Dataset, rng: np.random.Generator) -> int:
-    """The largest k at which the pilot's clusters all have a plain dip between them."""
-    rows = data.parts.backend.prepare(data.pilot.rows, data.space)
-    trial = Trial.of(data, Block(rows, data.pilot.weights), RESTARTS, rng)
-    trial = without_outliers(trial.fitted(TRIED))
-    levels = find_levels(trial, gather(trial))
-    return max((level.groups for level in levels if level.dip >= DEEP_Z), default=1)
+def _clear_clusters(data: Dataset) -> int:
+    """The largest k at which the pilot's rows thin out between all the neighbouring clusters."""
+    pilot = replace(data.pilot, rows=data.parts.backend.prepare(data.pilot.rows, data.space))
+    # Its own random numbers leave the search the same as under `scale=True` or `False`.
+    trial = Trial.of(data, pilot, RESTARTS, np.random.default_rng(0)).fitted(TRIED)
+    splits = Evidence.of(trial).splits.values()
+    return max((split.groups for split in splits if thinning(split.profiles).all()), default=1)

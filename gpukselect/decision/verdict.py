@@ -1,77 +1,136 @@
-"""The answer, within the range that was asked for."""
+"""The answer within the range that was asked for, and its reason in words."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
-from ..criteria.elbow import elbow
-from ..criteria.trial import Trial
-from .count import CLEAR_ELBOW, Confidence, Count
-from .outliers import centers_for
+from .evidence import ALWAYS_TRIED, Split
+from .rule import NOTABLE, TRACE, Support
+from .segments import Segmentation
+from .valleys import thinning
 
+Structure: TypeAlias = Literal["groups", "segments", "none"]
+Confidence: TypeAlias = Literal["high", "medium", "low"]
+
+HIGH = 0.9  # support
+MEDIUM = 0.5
+STEADY = 0.75  # the reproducibility under which segments come back only weakly
 MOST_ALTERNATIVES = 4
 
 
 @dataclass(frozen=True)
 class Verdict:
     best_k: int
+    structure: Structure | None
     confidence: Confidence
     reason: str
     alternatives: list[int]
     notes: list[str]
 
 
-def wanted_ks(count: Count, trial: Trial) -> list[int]:
-    """The answer and its alternatives as numbers of centres, best first, whatever the range."""
-    groups = [count.groups, *filter(None, [count.shown_at]), *(at.groups for at in count.others)]
-    return list(dict.fromkeys(centers_for(number, trial) for number in groups))
-
-
-def from_count(count: Count, trial: Trial, ks: Sequence[int]) -> Verdict:
-    """`ks` is the range, in rising order. The trial has a fit at each."""
-    target, *others = wanted_ks(count, trial)
-    others = [k for k in others if k in ks]
-    if count.groups == 1 and ks[-1] > target:
-        others.append(elbow(trial.inertias, [k for k in ks if k > target], share=1))
-    best, confidence, reason, notes = target, count.confidence, count.reason, []
-
-    if count.at_least > ks[-1]:
-        notes.append(
-            f"The range may be too short: valleys divide the rows into at least {count.at_least} "
-            f"groups, and k stops at {ks[-1]}."
-        )
+def from_support(support: Support, ks: Sequence[int]) -> Verdict:
+    """`ks` is the range, in rising order."""
+    best, target = support.ranked(ks)[0], support.best
+    others = alternatives(support, ks)
     if target not in ks:
-        confidence = "low"
-        plain = {
-            centers_for(at.groups, trial) for at in count.others if at.sharpness >= CLEAR_ELBOW
-        }
-        nearest = min(ks, key=lambda k: (abs(k - target), -k))
-        best = next((k for k in others if k in plain or count.groups == 1), nearest)
-        if count.groups == 1 and best > target:
-            reason += f" Of the splits asked for, k = {best} is the most useful."
-            notes.append(f"The data shows no clusters, so k = {best} gives segments, not groups.")
+        # More clusters than there are groups must cut through them.
+        joined = support.grouped and best < target
+        structure: Structure = "none" if best == 1 else "groups" if joined else "segments"
+        reason, note = _outside(support, best, target, ks)
+        return Verdict(best, structure, "low", reason, others, [note])
+
+    strength = float(support.at([best])[0])
+    confidence: Confidence = "medium" if strength >= MEDIUM else "low"
+    if support.grouped:
+        confidence = "high" if strength >= HIGH else confidence
+        if support.points:
+            reason = f"The rows are copies of just {best} points, and each is a group."
         else:
-            reason = f"Of the k asked for, {best} best describes data that points to k = {target}."
-            if target < ks[-1] or len(ks) == 1:
-                notes.append(f"The data points to k = {target}, which was not asked for.")
-            elif not notes:
-                notes.append(
-                    f"The range is too short: the data points to k = {target}. "
-                    "Widen it, or leave k out."
-                )
-    elif count.shown_at:
-        notes.append(
-            f"At k = {best}, k-means cuts through a group, as it does when groups are long or very "
-            f"unequal. It takes k = {centers_for(count.shown_at, trial)} to keep them apart."
+            reason = _groups_reason(best, support.evidence.splits[best])
+        return Verdict(best, "groups", confidence, reason, others, [])
+    # That no groups showed is never proof that there are none, so the confidence is not high.
+    if best == 1:
+        return Verdict(1, "none", confidence, _no_split_reason(support), others, [])
+    segment = support.segments.get(best)
+    if not segment or segment.reproducibility < STEADY:
+        confidence = "low"
+    reason = f"{_CLOUD} k = {best} is the most useful way to divide it. {_merits(segment)}"
+    return Verdict(best, "segments", confidence, reason.rstrip(), others, [])
+
+
+def alternatives(support: Support, ks: Sequence[int]) -> list[int]:
+    """The k that come next after the best of `ks`, if their support is of any note."""
+    least = max(NOTABLE * support.by_k[support.best], TRACE)
+    return [k for k in support.ranked(ks)[1 : 1 + MOST_ALTERNATIVES] if support.at([k])[0] > least]
+
+
+_CLOUD = "The rows look like one continuous cloud rather than separate groups."
+
+
+def _groups_reason(k: int, split: Split) -> str:
+    clear, groups = int(thinning(split.profiles).sum()), split.groups
+    if clear == groups:
+        between = "the two" if groups == 2 else "each group and its closest neighbour"
+        gaps = f"The rows thin out between {between}."
+    elif clear:
+        gaps = f"Of the {groups} groups, {clear} stand clear of their closest neighbour."
+    else:
+        gaps = "The groups touch, or have too few rows to show a clear gap."
+    inside = 1 - split.leaks @ split.shares / split.shares.sum()
+    return (
+        f"At k = {k}, {int(100 * inside + 1e-6)}% of the rows most like a given row are in its own "
+        f"group. {gaps}"
+    )
+
+
+def _merits(segment: Segmentation | None) -> str:
+    if not segment:
+        return ""
+    how = "come back" if segment.reproducibility >= STEADY else "come back only weakly"
+    return (
+        f"The segments explain {segment.explained:.0%} of the variation, the smallest holds "
+        f"{segment.smallest:.0%} of the rows, and they {how} when the rows are resampled "
+        f"(agreement {segment.reproducibility:z.2f}, where 1 is perfect)."
+    )
+
+
+def _no_split_reason(support: Support) -> str:
+    evidence = support.evidence
+    if len(evidence.observations.distinct) == 1:
+        return "There is nothing to split: the rows are the same."
+    if support.segments:
+        return "No clusters: no split of the rows comes back more reliably than a split of noise."
+    if evidence.splits or max(evidence.groups.values()) < max(evidence.groups):
+        return "No clusters: every split only sets a few extreme rows apart."
+    return "No clusters: there are too few rows to show any."
+
+
+def _outside(support: Support, best: int, target: int, ks: Sequence[int]) -> tuple[str, str]:
+    """The reason and the note, where the data points to a k that was not asked for."""
+    merits = _merits(support.segments.get(best))
+    if target == 1:
+        return (
+            f"{_no_split_reason(support)} Of the k asked for, {best} is the most useful. {merits}",
+            f"The data shows no clusters, so k = {best} gives segments, not groups.",
         )
-    alternatives = [k for k in dict.fromkeys(others) if k != best]
-    return Verdict(best, confidence, reason, alternatives[:MOST_ALTERNATIVES], notes)
+    about = "about " if target > ALWAYS_TRIED else ""
+    reason = f"Of the k asked for, {best} best describes data that points to {about}k = {target}."
+    if not support.grouped:
+        reason = f"{_CLOUD} {reason} {merits}".rstrip()
+    if target < ks[-1] or len(ks) == 1:
+        return reason, f"The data points to {about}k = {target}, which was not asked for."
+    return reason, (
+        f"The range is too short: the data points to {about}k = {target}. Widen it, or leave k out."
+    )
 
 
 def from_picks(picks: Mapping[str, int], ks: Sequence[int]) -> Verdict:
     """The most common pick; a tie goes to the criterion that was named first."""
     if not picks:
-        return Verdict(ks[0], "low", "The criteria asked for have no value at these k.", [], [])
+        return Verdict(
+            ks[0], None, "low", "The criteria asked for have no value at these k.", [], []
+        )
     (best, votes), *rest = Counter(picks.values()).most_common()
     voters = ", ".join(name for name, k in picks.items() if k == best)
     reason = f"k = {best} is the pick of {voters}."
@@ -82,4 +141,4 @@ def from_picks(picks: Mapping[str, int], ks: Sequence[int]) -> Verdict:
         notes.append(f"The range may be too short: the pick is its top, k = {best}.")
     # No textbook rule is right often enough for "high".
     confidence: Confidence = "low" if notes or 2 * votes <= len(picks) else "medium"
-    return Verdict(best, confidence, reason, [k for k, _ in rest][:MOST_ALTERNATIVES], notes)
+    return Verdict(best, None, confidence, reason, [k for k, _ in rest][:MOST_ALTERNATIVES], notes)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..backends.protocol import Centers, Lottery, Moments
 from ..data.block import Array, Block, to_host
+from ..data.faults import without_placeholder
 from ..data.space import Space
 from ..partitions.protocol import Partitions
 from .sample import Sample, draw
@@ -49,7 +50,7 @@ class Dataset:
             return replace(self, space=space, variance=variance)
 
         # The median, unlike the mean, stays among the rows however far an outlier is.
-        rows = given[:MEDIAN_ROWS]
+        rows = without_placeholder(given, spreads)[:MEDIAN_ROWS]
         shift = np.sort(rows, axis=0)[len(rows) // 2]
         variance = moments.variance / spreads**2
         spread = np.sqrt(variance.sum())

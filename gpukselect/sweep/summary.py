@@ -4,6 +4,7 @@ import numpy as np
 
 from ..backends.protocol import Backend, Centers
 from ..data.block import Array, Block, to_host
+from ..data.distinct import distinct_rows
 from ..data.space import Space
 
 
@@ -13,9 +14,9 @@ def summarise(backend: Backend, block: Block, size: int) -> tuple[Array, Array]:
     if len(rows) > 2 * size:
         # The leading rows have the highest priority: the far and the rare.
         spread = np.linspace(size // 2, len(rows) - 1, size // 2).astype(np.int64)
-        seeds, _ = _distinct(to_host(rows[np.r_[: size // 2, spread]]))
+        seeds, _ = distinct_rows(to_host(rows[np.r_[: size // 2, spread]]))
     if len(rows) <= 2 * size or len(seeds) < size // 2:
-        seeds, inverse = _distinct(to_host(rows))
+        seeds, inverse = distinct_rows(to_host(rows))
         if len(seeds) <= 2 * size:
             return seeds, np.bincount(inverse, to_host(block.weights)).astype(np.float64)
         seeds = seeds[inverse[np.sort(np.unique(inverse, return_index=True)[1])[:size]]]
@@ -25,11 +26,3 @@ def summarise(backend: Backend, block: Block, size: int) -> tuple[Array, Array]:
     filled = cells.totals[:, 0] > 0
     weights = cells.totals[filled, 0]
     return (cells.sums[filled] / weights[:, None]).astype(rows.dtype), weights
-
-
-def _distinct(rows: Array) -> tuple[Array, Array]:
-    """The distinct rows, and which of them each row is."""
-    rows = np.ascontiguousarray(rows + 0)  # −0 becomes 0
-    as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
-    _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return rows[first], inverse

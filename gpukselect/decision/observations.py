@@ -1,0 +1,97 @@
+"""The rows on which each k is measured: a few thousand, in few columns, with rounding undone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..backends.protocol import Backend, Centers
+from ..criteria.silhouette_sample import stratify
+from ..criteria.trial import Trial
+from ..data.block import Array, to_host
+from ..data.distinct import distinct_rows
+from ..sweep.fit import Fit, host_labels
+from ..sweep.projection import leading_directions
+from .copies import Copies
+
+ROWS = 10_000  # The cap also keeps a huge sample from making a trivial valley count.
+ROWS_PER_CLUSTER = 64
+CORE_ROWS = 2048
+CORE_ROWS_PER_CLUSTER = 12
+DIRECTIONS = 48
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Independent rows, whose order and random draws follow from their values alone.
+
+    So neither the seed nor the order of the input moves a measurement of given labels.
+    """
+
+    backend: Backend
+    distinct: Array  # (distinct rows, columns), in working coordinates, on the device
+    copies: Copies
+    rows: Array  # (rows, directions), on the host
+    unrounded: Array  # the same rows, with each rounded value moved at random within its step
+    weights: Array  # (rows,), with a mean of 1
+    core: Array  # the positions of the few rows that the costlier measurements use
+    core_weights: Array  # theirs, with the weight of the rows that they stand for
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Observations":
+        finest, backend, rng = trial.fits[max(trial.fits)], trial.backend, np.random.default_rng(0)
+        most = max(ROWS, ROWS_PER_CLUSTER * len(finest.centers))
+        trial = trial.thinned(most)
+        distinct, inverse = distinct_rows(to_host(trial.block.values))
+        order = np.argsort(np.einsum("ij,j->i", distinct, rng.normal(size=distinct.shape[1])))
+        order = rng.permutation(order)
+        distinct = distinct[order]
+        counts, masses = (np.bincount(inverse, w)[order] for w in (trial.copies, trial.weights))
+
+        copies = Copies.of(distinct, counts, most, rng)
+        weights = copies.expand(masses / copies.observations)
+        weights /= weights.mean()
+        rows = copies.expand(distinct)
+        unrounded = copies.unrounded(rows, rng)
+        if rows.shape[1] > DIRECTIONS:
+            rows, unrounded = _projected(backend, rows, unrounded, rng)
+
+        distinct = backend.xp.asarray(distinct)
+        core, inflation = rng.permutation(len(rows)), np.ones(len(rows))
+        if len(rows) > (size := max(CORE_ROWS, CORE_ROWS_PER_CLUSTER * len(finest.centers))):
+            strata = _labels(backend, distinct, copies, [finest])
+            core, inflation = stratify(
+                strata, weights, [np.bincount(strata[0], weights)], size, rng
+            )
+        sampled = rows, unrounded, weights, core, weights[core] * inflation
+        return cls(backend, distinct, copies, *sampled)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def labels(self, fits: Iterable[Fit]) -> Array:
+        """(fits, rows): each observation's nearest centre, in all the columns."""
+        return _labels(self.backend, self.distinct, self.copies, fits)
+
+
+def few_directions(backend: Backend, rows: Array, rng: np.random.Generator) -> Array:
+    """A basis, on the device, for the leading directions of rows that have many columns."""
+    basis = leading_directions(backend, rows, min(DIRECTIONS, len(rows)), rng)
+    return backend.xp.asarray(basis, rows.dtype)
+
+
+def _projected(
+    backend: Backend, rows: Array, unrounded: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    origin = rows.mean(axis=0, dtype=np.float64).astype(rows.dtype)
+    centred = backend.xp.asarray(rows - origin)
+    basis = few_directions(backend, centred, rng)
+    plain = to_host(backend.product(centred, basis))
+    if unrounded is rows:
+        return plain, plain
+    return plain, to_host(backend.product(backend.xp.asarray(unrounded - origin), basis))
+
+
+def _labels(backend: Backend, distinct: Array, copies: Copies, fits: Iterable[Fit]) -> Array:
+    labels = host_labels(backend, distinct, Centers.stack(fit.centers for fit in fits))
+    return labels.repeat(copies.observations, axis=1)

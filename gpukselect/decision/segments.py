@@ -1,0 +1,71 @@
+"""How useful each split of one continuous cloud is.
+
+After Dolnicar and Leisch (2010), segments should come back on fresh samples. No labels say which
+split of a cloud is right, so these constants are a stated preference and are not fitted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .evidence import Evidence
+from .resampling import reproducibility
+
+MOST = 10
+LEAST_SHARE = 0.02  # of the rows, in the smallest segment
+PRICE = 0.006  # × k², in shares of the variance: a fourth segment must explain 4% more
+UNSTEADINESS = 0.2  # × the log of the reproducibility, likewise
+ROWS = 1024  # that are resampled
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    k: int
+    explained: float  # the share of the variance, leaving out stray rows
+    smallest: float  # the least share of the rows
+    reproducibility: float
+
+    @property
+    def usefulness(self) -> float:
+        steadiness = np.log(max(self.reproducibility, 0.01))
+        return float(self.explained - PRICE * self.k**2 + UNSTEADINESS * steadiness)
+
+
+def segmentations(evidence: Evidence) -> dict[int, Segmentation]:
+    """By k, the splits into a few segments of which none is tiny."""
+    splits = {
+        k: split
+        for k, split in evidence.splits.items()
+        if split.groups <= MOST and split.shares.min() >= LEAST_SHARE
+    }
+    if not splits:
+        return {}
+    seen, inertias = evidence.observations, evidence.inertias
+    used = np.flatnonzero(np.min([split.labels for split in splits.values()], axis=0) >= 0)[:ROWS]
+    labels = {split.groups: split.labels[used] for split in splits.values()}
+    steady = reproducibility(
+        seen.backend, seen.rows[seen.core[used]], seen.core_weights[used], labels
+    )
+    return {
+        k: Segmentation(
+            k,
+            1 - inertias[split.groups] / (inertias[1] or 1),
+            float(split.shares.min()),
+            steady[split.groups],
+        )
+        for k, split in splits.items()
+    }
+
+
+def shape(evidence: Evidence, segments: dict[int, Segmentation]) -> dict[str, float]:
+    """The measurements that tell a round cloud, in which any split is as good as another."""
+    seen = evidence.observations
+    columns = int(np.count_nonzero(np.ptp(seen.rows, axis=0)))
+    # Halving a round Gaussian explains 2/π of its widest direction, which chance makes this wide.
+    expected = 2 / np.pi * (1 + np.sqrt(columns / len(seen))) ** 2 / columns
+    explained = 1 - evidence.inertias.get(2, 0) / (evidence.inertias[1] or 1)
+    return {
+        "reproducibility": max(segment.reproducibility for segment in segments.values()),
+        "narrowness": max(columns, 2) ** -0.5,
+        "elongation": float(np.arcsinh(np.log(max(explained / expected, 1)) * len(seen) ** 0.5)),
+    }
