@@ -22,10 +22,11 @@ VARIED = {
     "no_clusters": 10,
     "round_cloud": 5,
     "assorted": 5,
-    "scattered": 3,
+    "scattered": 8,
     "unequal": 2,
     "overlapping": 2,
     "customers": 4,
+    "curves": 2,
     "sparse_tails": 4,
 }
 

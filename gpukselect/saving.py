@@ -134,8 +134,18 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(archive.getinfo(name).file_size)
 
 
+def _structure(header: dict[str, Any]) -> str | None:
+    """A file of format 1 may lack the field. Its answer and its words then tell."""
+    by_criteria = any(words in header["reason"] for words in ("the pick of", "criteria asked for"))
+    if "structure" in header or by_criteria:
+        return header.get("structure")
+    if header["best_k"] == 1:
+        return "none"
+    return "segments" if header["reason"].startswith("No clusters") else "groups"
+
+
 def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, Any]:
-    fields = decision({"structure": None, **header})  # Not every file of format 1 has one.
+    fields = decision(header | {"structure": _structure(header)})
     ks, columns = header["k"], header["n_columns"]
     names = None if header["columns"] is None else tuple(map(str, header["columns"]))
     shift, scale, spreads = (array(name).reshape(columns) for name in ("shift", "scale", "spreads"))

@@ -9,7 +9,7 @@ from .criteria.silhouette_sweep import check_affordable, silhouettes
 from .criteria.table import picks_from, score_table
 from .data.seeds import as_generator
 from .decision.notes import data_notes, outlier_notes
-from .decision.outliers import outlying
+from .decision.outliers import strays
 from .decision.ranges import explore, planned, reported, weigh
 from .decision.scaling import as_asked
 from .decision.verdict import from_picks, from_support
@@ -103,8 +103,8 @@ def select_k(
     if support:
         table["support"] = support.at(list(fits))
     verdict = from_support(support, list(fits)) if support else from_picks(picks, ks)
-    far = outlying(fits[verdict.best_k], data.survey.row_weight)
-    outliers = np.flatnonzero(far[model.order(verdict.best_k)]).tolist()
+    sizes = model.weights_for(verdict.best_k) / data.survey.row_weight
+    outliers = np.flatnonzero(strays(sizes)).tolist()
     return Result(
         best_k=verdict.best_k,
         structure=verdict.structure,

@@ -12,8 +12,8 @@ from ..criteria.trial import Trial
 from ..data.block import Array
 from .neighbours import crossings, nearest_neighbours
 from .observations import Observations
-from .outliers import scant
-from .valleys import profiles
+from .outliers import strays
+from .valleys import profiles, thinning
 
 LEAST_ROWS = 3  # to a cluster, on average
 ALWAYS_TRIED = 24  # whatever the range, so that the answer does not move with it
@@ -25,7 +25,7 @@ ELBOWS = 3  # that are measured between the steps
 class Split:
     """The clusters of one k, less any that hold only a few stray rows. Arrays run over those."""
 
-    labels: Array  # of the core observations; −1 for a stray
+    labels: Array  # of the observations; −1 for a stray
     shares: Array  # of the weight
     leaks: Array  # the share of its rows' nearest neighbours that are in other clusters
     contacts: Array  # the share of its links that go to its closest neighbour
@@ -71,7 +71,7 @@ class Evidence:
             return self
         labels, numbers = dict(zip(fresh, seen.labels(fresh.values()), strict=True)), {}
         for k, fit in fresh.items():
-            kept = ~scant(np.bincount(labels[k], minlength=k))
+            kept = ~strays(np.bincount(labels[k], minlength=k))
             numbers[k] = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
             groups[k] = count = int(kept.sum())
             inertias[count] = min(inertias.get(count, np.inf), fit.inertias[kept].sum())
@@ -84,18 +84,30 @@ class Evidence:
         rows = padded(seen.unrounded, seen.rows.dtype)
 
         def measure(k: int) -> Split:
-            own = numbers[k][labels[k]]
-            leaks, links = crossings(self.neighbours, own[seen.core], groups[k])
-            links += links.T
-            totals = np.maximum(links.sum(axis=1), 1e-9)
-            np.fill_diagonal(links, 0)
-            shares = np.bincount(own + 1, seen.weights)[1:] / len(seen)
-            across = profiles(rows, seen.weights, own, links)
-            return Split(own[seen.core], shares, leaks, links.max(axis=1) / totals, across)
+            return self._split(rows, numbers[k][labels[k]], facing=False)
 
         splits |= dict(zip(new, seen.backend.each(measure, new), strict=True))
         curves = groups, inertias, scatters
         return Evidence(seen, self.neighbours, self.hidden, *curves, dict(sorted(splits.items())))
+
+    def clear_borders(self, k: int) -> Array:
+        """Whether the rows really thin out between each cluster and its closest neighbour.
+
+        The rule's weights allow for the valleys that whole clusters show in any data. A claim
+        cannot, so this counts only the rows that face each border.
+        """
+        rows = padded(self.observations.unrounded, self.observations.rows.dtype)
+        return thinning(self._split(rows, self.splits[k].labels, facing=True).profiles)
+
+    def _split(self, rows: Array, labels: Array, facing: bool) -> Split:
+        seen = self.observations
+        shares = np.bincount(labels + 1, seen.weights)[1:] / len(seen)
+        leaks, links = crossings(self.neighbours, labels[seen.core], len(shares))
+        links += links.T
+        totals = np.maximum(links.sum(axis=1), 1e-9)
+        np.fill_diagonal(links, 0)
+        across = profiles(rows, seen.weights, labels, links, facing)
+        return Split(labels, shares, leaks, links.max(axis=1) / totals, across)
 
 
 def _scatter(inertias: Array, weights: Array, hidden: float) -> float:

@@ -38,7 +38,7 @@ def measurements(evidence: Evidence) -> dict[str, Array]:
     elbows = _elbows(evidence, groups, smallest * len(evidence.observations))
     return {
         "leak": total(np.sqrt(leaks)) / groups,
-        "contact": total(np.log(each("contacts") + 0.005)) / groups,
+        "contact": total(np.log(each("contacts") + 0.001)) / groups,
         "valleys": np.log1p(total((1 + np.tanh(wide - CLEAR_Z)) / 2)),
         "depth": total(_capped(faint)) / groups,
         "cuts": np.log1p(total(np.minimum(narrow, 0) ** 2) / 2),

@@ -11,9 +11,9 @@ from . import weights
 from .evidence import ALWAYS_TRIED, Evidence
 from .measurements import measurements
 from .segments import LEAST_SHARE, Segmentation, segmentations, shape
-from .valleys import filled_in, thinning
+from .valleys import filled_in
 
-CLAIM = 0.7  # the chance at which groups are claimed, since a false claim misleads the most
+CLAIM = 0.8  # the chance at which groups are claimed, since a false claim misleads the most
 BLUR = 2.0  # × the vagueness: the standard deviation of the blur, in log k
 INDIFFERENCE = 0.02  # a difference in usefulness that makes one split e times as likely
 NOTABLE = 0.02  # the least support of an alternative, as a share of the best
@@ -68,15 +68,17 @@ def support_for(evidence: Evidence) -> Support:
         supports = np.maximum(as_groups, levels * 2 * NOTABLE * as_groups.max())
         return Support(evidence, {1: 0.0, **dict(zip(ks, supports.tolist(), strict=True))}, True)
 
-    by_k = {1: 1 - chance} | {
-        k: float(support * (split.shares.min() >= LEAST_SHARE))
-        for (k, split), support in zip(evidence.splits.items(), as_groups, strict=True)
-    }
+    # Groups that cannot be claimed may still be the best segments, unless one is tiny.
+    sizeable = [split.shares.min() >= LEAST_SHARE for split in evidence.splits.values()]
+    supports, is_round = as_groups * sizeable, 1.0
     if segments := segmentations(evidence):
-        by_k[1] *= logistic(score(shape(evidence, segments), weights.ROUND))
+        is_round = logistic(score(shape(evidence, segments), weights.ROUND))
         useful = np.array([segment.usefulness for segment in segments.values()])
-        for k, share in zip(segments, softmax(useful / INDIFFERENCE).tolist(), strict=True):
-            by_k[k] += (1 - chance - by_k[1]) * share
+        # Where groups are more likely than not, the likeliest count is the most useful too.
+        cloud = 1 - chance if chance < 0.5 else TRACE
+        supports[np.isin(ks, list(segments))] += cloud * softmax(useful / INDIFFERENCE)
+        supports *= 1 - is_round
+    by_k = {1: (1 - chance) * is_round, **dict(zip(ks, supports.tolist(), strict=True))}
     return Support(evidence, by_k, False, segments)
 
 
@@ -111,9 +113,9 @@ def blurred(ks: Array, measured: Mapping[str, Array], chances: Array) -> Array:
 
 def _coarser_levels(evidence: Evidence, measured: Mapping[str, Array], best: int) -> Array:
     """Which k give families of the groups: they have an elbow, and a valley at every border."""
-    splits, levels = list(evidence.splits.values()), np.zeros(len(evidence.splits))
+    ks, levels = list(evidence.splits), np.zeros(len(evidence.splits))
     for at in np.flatnonzero(measured["elbow"][:best] > 0.3):
-        levels[at] = thinning(splits[at].profiles).all()
+        levels[at] = evidence.clear_borders(ks[at]).all()
     return levels
 
 

@@ -41,11 +41,10 @@ def segmentations(evidence: Evidence) -> dict[int, Segmentation]:
     if not splits:
         return {}
     seen, inertias = evidence.observations, evidence.inertias
-    used = np.flatnonzero(np.min([split.labels for split in splits.values()], axis=0) >= 0)[:ROWS]
+    kept = np.min([split.labels[seen.core] for split in splits.values()], axis=0) >= 0
+    used, weights = seen.core[kept][:ROWS], seen.core_weights[kept][:ROWS]
     labels = {split.groups: split.labels[used] for split in splits.values()}
-    steady = reproducibility(
-        seen.backend, seen.rows[seen.core[used]], seen.core_weights[used], labels
-    )
+    steady = reproducibility(seen.backend, seen.rows[used], weights, labels)
     return {
         k: Segmentation(
             k,
@@ -60,12 +59,13 @@ def segmentations(evidence: Evidence) -> dict[int, Segmentation]:
 def shape(evidence: Evidence, segments: dict[int, Segmentation]) -> dict[str, float]:
     """The measurements that tell a round cloud, in which any split is as good as another."""
     seen = evidence.observations
-    columns = int(np.count_nonzero(np.ptp(seen.rows, axis=0)))
+    # One column is a line, which is no round cloud: its splits do come back.
+    columns = max(2, int(np.count_nonzero(np.ptp(seen.rows, axis=0))))
     # Halving a round Gaussian explains 2/π of its widest direction, which chance makes this wide.
     expected = 2 / np.pi * (1 + np.sqrt(columns / len(seen))) ** 2 / columns
     explained = 1 - evidence.inertias.get(2, 0) / (evidence.inertias[1] or 1)
     return {
         "reproducibility": max(segment.reproducibility for segment in segments.values()),
-        "narrowness": max(columns, 2) ** -0.5,
+        "narrowness": columns**-0.5,
         "elongation": float(np.arcsinh(np.log(max(explained / expected, 1)) * len(seen) ** 0.5)),
     }

@@ -55,21 +55,27 @@ def _smoothed(profiles: Array, at: Array, width: float) -> tuple[Array, Array]:
     return np.sqrt(masses), (profiles[:, 1] @ windows**2 + 0.25) / (4 * masses)
 
 
-def profiles(rows: Array, weights: Array, labels: Array, links: Array) -> Array:
+def profiles(rows: Array, weights: Array, labels: Array, links: Array, facing: bool) -> Array:
     """How the rows lie across each cluster's closest border.
 
     `rows` are padded, and those labelled −1 are left out. A cluster's closest neighbour is the one
     with which it has the most `links`, or else the nearest. The result has shape
     (k, 2, BINS): the weights, and the squared weights, of the two clusters' rows by their place on
     the line from its centre to that neighbour's.
+
+    Two whole clusters narrow toward their border where others press in, which makes a valley in any
+    data. With `facing`, a row counts only if it meets no third cluster on its way to the border.
+    Those rows fill a prism, so flat data gives a flat profile, at k times the cost.
     """
     out = np.zeros((len(links), 2, BINS))
-    _bin_rows(rows, weights, labels, links, out)
+    _bin_rows(rows, weights, labels, links, facing, out)
     return out
 
 
 @kernel
-def _bin_rows(rows: Array, weights: Array, labels: Array, links: Array, out: Array) -> None:
+def _bin_rows(
+    rows: Array, weights: Array, labels: Array, links: Array, facing: bool, out: Array
+) -> None:
     k, width = len(out), rows.shape[1]
     sums, masses, centers = buffer(k, width, weights), np.zeros(k), buffer(k, width, rows)
     for row in range(len(labels)):
@@ -94,6 +100,7 @@ def _bin_rows(rows: Array, weights: Array, labels: Array, links: Array, out: Arr
         if partners[c] != c:
             following[c], chooser[partners[c]] = chooser[partners[c]], c
 
+    foot = buffer(1, width, rows)
     for row in range(len(labels)):
         own = labels[row]
         if own < 0:
@@ -103,9 +110,19 @@ def _bin_rows(rows: Array, weights: Array, labels: Array, links: Array, out: Arr
         home /= max(1 - weight / masses[own], 1e-3) ** 2
         c = int(own)
         while c >= 0:
-            lead = direct(rows, row, centers, partners[c] if c == own else c) - home
-            place = BINS * (0.5 + (-lead if c == own else lead) / (4 * apart[c]))
-            if 0 <= place < BINS:
+            other = partners[c] if c == own else c
+            way = (direct(rows, row, centers, other) - home) / (2 * apart[c])  # to the border
+            place = BINS * (1 + (-way if c == own else way)) / 2
+            counts = 0 <= place < BINS
+            if counts and facing:
+                for j in range(width):
+                    foot[0, j] = rows[row, j] + way * (centers[other, j] - centers[own, j])
+                reach = direct(foot, 0, centers, own)
+                for third in range(k):
+                    if third != own and third != other and direct(foot, 0, centers, third) < reach:
+                        counts = False
+                        break
+            if counts:
                 out[c, 0, int(place)] += weight
                 out[c, 1, int(place)] += weight * weight
             c = chooser[own] if c == own else following[c]

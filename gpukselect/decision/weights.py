@@ -2,30 +2,30 @@
 
 # Which k, if the rows fall into groups: the log odds of one k against another.
 COUNT = {
-    "leak": -15.73,
-    "contact": -1.94,
-    "valleys": 3.61,
-    "depth": -2.73,
-    "cuts": -2.36,
-    "finer": -2.26,
-    "elbow": 3.19,
-    "balance": 1.17,
-    "halves": -1.4,
+    "leak": -16.3,
+    "contact": -1.43,
+    "valleys": 3.55,
+    "depth": -2.6,
+    "cuts": -2.33,
+    "finer": -2.34,
+    "elbow": 3.18,
+    "balance": 1.21,
+    "halves": -1.37,
 }
 
 # The log odds that they do, from the measurements at the k that COUNT favours.
 GROUPS = {
-    "constant": -0.47,
-    "mixing": -6.72,
-    "depth": 2.61,
-    "cuts": -0.6,
-    "rows": 0.44,
+    "constant": -0.24,
+    "mixing": -6.86,
+    "depth": 2.54,
+    "cuts": -0.54,
+    "rows": 0.4,
 }
 
 # If they do not, the log odds that the cloud is round, so that no split of it means anything.
 ROUND = {
-    "constant": 3.18,
-    "reproducibility": -4.13,
-    "narrowness": 1.96,
-    "elongation": -1.94,
+    "constant": 3.25,
+    "reproducibility": -4.02,
+    "narrowness": 1.81,
+    "elongation": -1.85,
 }

@@ -64,9 +64,25 @@ def test_a_file_from_format_1_still_loads():
     assert (loaded.best_k, loaded.columns, loaded.scaled) == (3, ("metres", "grams"), True)
     np.testing.assert_allclose(loaded.centers, [[1, 1000], [11, 5000], [31, 2000]])
     assert loaded.profile()["size"].tolist() == [5, 4, 3]
+    assert loaded.structure == "groups"
     # Unscaled, the first of these rows would be nearest to centre 0.
     new = pd.DataFrame({"grams": [1000, 5000, 1500], "metres": [30, 12, 0]})
     assert loaded.predict(new).tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("best_k", "reason", "structure"),
+    [
+        (1, "No clusters: at no k do the rows thin out.", "none"),
+        (3, "No clusters: none. Of the splits asked for, k = 3 is the most useful.", "segments"),
+        (3, "k = 3 is the pick of elbow.", None),
+    ],
+)
+def test_a_file_with_no_structure_gets_that_of_its_answer(best_k, reason, structure, tmp_path):
+    path = tmp_path / "old.model"
+    path.write_bytes(Path(__file__).with_name("format-1.model").read_bytes())
+    rewrite(path, best_k=best_k, reason=reason)
+    assert load(path).structure == structure
 
 
 @pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", pickle.dumps({"best_k": 3})])

@@ -92,6 +92,16 @@ def test_options(client, options):
     assert_frame_equal(result.table, select_k(TRI, **options).table, rtol=1e-8)
 
 
+@pytest.mark.parametrize("rows", [2000, 60_000])
+def test_a_cloud_gets_the_segments_of_memory(client, rows):
+    X = np.random.default_rng(0).gamma(2, size=(rows, 3)) @ [[3, 1, 0], [0, 2, 1], [0, 0, 1]]
+    expected, result = (
+        select_k(each, silhouette_sample=100, client=where)
+        for each, where in [(X, None), (da.from_array(X, (rows // 3, 3)), client)]
+    )
+    assert (result.structure, result.summary()) == ("segments", expected.summary())
+
+
 @pytest.fixture(scope="module")
 def large():
     X = groups(300_000, 8, neat=True, count=6)
