@@ -102,7 +102,10 @@ class Evidence:
     def _split(self, rows: Array, labels: Array, facing: bool) -> Split:
         seen = self.observations
         shares = np.bincount(labels + 1, seen.weights)[1:] / len(seen)
-        leaks, links = crossings(self.neighbours, labels[seen.core], len(shares))
+        reach = max(2, round(len(seen.core) ** 0.5 / 1.5))
+        if len(seen.core) < len(seen):  # Clusters that only sampling made small must not leak.
+            reach = min(reach, len(seen.core) // len(shares) // 2)
+        leaks, links = crossings(self.neighbours, labels[seen.core], len(shares), reach)
         links += links.T
         totals = np.maximum(links.sum(axis=1), 1e-9)
         np.fill_diagonal(links, 0)

@@ -50,14 +50,13 @@ def _search(cloud: Cloud, first: int, out: Array) -> None:
                         best[place], out[at, place] = value, other
 
 
-def crossings(neighbours: Array, labels: Array, k: int) -> tuple[Array, Array]:
+def crossings(neighbours: Array, labels: Array, k: int, reach: int) -> tuple[Array, Array]:
     """Each cluster's leak and its links to each other cluster. Rows labelled −1 are left out.
 
-    The leak, of shape (k,), is the share of its rows' neighbours that are in other clusters. The
+    The leak, of shape (k,), is the share of its rows' `reach` neighbours in other clusters. The
     links, (k, k), weigh each row as 1, and look no further than half of its own cluster, so that a
     small cluster need have none.
     """
-    reach = min(max(2, round(len(labels) ** 0.5 / 1.5)), neighbours.shape[1])
     counts, links = np.zeros((2, k)), np.zeros((k, k), np.float32)
     _count(neighbours, labels, reach, np.bincount(labels + 1)[1:], counts, links)
     return counts[0] / np.maximum(counts[1], 1), links
