@@ -21,6 +21,7 @@ LEAST_CLASS = 5  # rows
 VARIED = {
     "no_clusters": 10,
     "round_cloud": 5,
+    "flat_box": 3,
     "assorted": 5,
     "scattered": 8,
     "unequal": 2,

@@ -1,6 +1,6 @@
 """The NumPy back end beside its peers, warm, on all cores.
 
-usage: python -m benchmarks.cpu [fit] [silhouette] [default] [memory] [pass] [scaling]
+usage: python -m benchmarks.cpu [fit] [silhouette] [default] [decision] [memory] [pass] [scaling]
 The first run of `fit` spends about half an hour on its quality reference, which is then cached.
 """
 
@@ -107,6 +107,21 @@ def default():
     show("The default call, k = 2..20, on 9 groups, against the usual loop", table)
 
 
+def decision():
+    """The whole default call against faiss's bare fit of the same k."""
+    shapes = SHAPES | {
+        "200k x 16 uneven": partial(groups, 200_000, 16, neat=False),
+        "200k x 8 one cloud": partial(groups, 200_000, 8, neat=False, count=1),
+    }
+    table = []
+    for name, make in shapes.items():
+        X = make()
+        select_k(X, KS)
+        ours, theirs = (timed(partial(call, X, KS), 5)[0] for call in (select_k, faiss_loop))
+        table.append({"data": name, "ours s": ours, "faiss s": theirs, "x": theirs / ours})
+    show("The default call, k = 2..20, against a faiss loop that scores nothing", table)
+
+
 def memory():
     table = []
     for name, make in SHAPES.items():
@@ -149,6 +164,7 @@ SECTIONS = {
     "fit": fit,
     "silhouette": silhouette,
     "default": default,
+    "decision": decision,
     "memory": memory,
     "pass": full_pass,
     "scaling": scaling,

@@ -276,6 +276,12 @@ def customers(rng):
     return X / np.where(X.std(axis=0) > 0, X.std(axis=0), 1), np.zeros(rows, int)
 
 
+def flat_box(rng):
+    """k-means cuts a box into neat cells, with an elbow wherever they tile it evenly."""
+    X = rng.random(_shape(rng, [2, 3, 4, 5, 6, 8]))
+    return np.floor(5 * X) if rng.random() < 0.3 else X, np.zeros(len(X), int)
+
+
 def no_clusters(rng):
     shape = rows, _ = _shape(rng, [1, 2, 2, 2, 3, 3, 5, 8, 15, 30, 100])
     mixing = rng.normal(size=(shape[1], shape[1]))
@@ -323,6 +329,7 @@ KINDS = (
     flags,
     cluttered,
     round_cloud,
+    flat_box,
     customers,
     no_clusters,
 )

@@ -102,13 +102,17 @@ def clusters(X, labels):
 
 
 def _places(X, labels, first, second):
-    """Where the two clusters' rows lie, binned, with each left out of its own cluster's mean."""
-    means = [X[labels == c].mean(axis=0) for c in (first, second)]
+    """Where the rows that face the border lie, binned, each left out of its own cluster's mean."""
+    means = np.array([X[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
+    line, thirds = means[second] - means[first], np.delete(means, [first, second], axis=0)
     places = []
     for row in np.flatnonzero(np.isin(labels, [first, second])):
         rest = np.arange(len(X)) != row
         a, b = (np.sum((X[row] - X[rest & (labels == c)].mean(0)) ** 2) for c in (first, second))
-        places.append(0.5 + (a - b) / (2 * np.sum((means[0] - means[1]) ** 2)))
+        place = 0.5 + (a - b) / (2 * line @ line)
+        foot = X[row] + (0.5 - place) * line
+        if np.all(cdist([foot], thirds) >= np.linalg.norm(foot - means[labels[row]])):
+            places.append(place)
     return np.array([(np.floor(16 * at) + 0.5) / 16 for at in places if -0.5 <= at < 1.5])
 
 
@@ -180,6 +184,6 @@ def group_support(measured, count_weights, group_weights):
     grouped = expit(sum(weight * typical[name] for name, weight in group_weights.items()))
     support = 0
     for k, chance in chances.items():
-        blur = norm.pdf(np.log(chances.index), np.log(k), 2 * measured.at[k, "vagueness"] + 0.001)
+        blur = norm.pdf(np.log(chances.index), np.log(k), 2 * measured.at[k, "vagueness"] + 1e-6)
         support += grouped * chance * blur / blur.sum()
     return support

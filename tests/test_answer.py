@@ -85,14 +85,21 @@ def test_counts_as_weights_give_the_answer_of_the_rows(seed):
     assert rows.confidence == weighted.confidence
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_boxes_of_shoppers(seed):
+def shoppers(seed):
     rng = np.random.default_rng(seed)
     parts = [rng.uniform((39, 40), (68, 60), (80, 2))]
     parts += [rng.uniform((15, low), (39, high), (22, 2)) for low, high in [(3, 40), (61, 99)]]
     for low, high in (1, 39), (63, 97):
         parts.append(np.c_[70 + rng.exponential(17, 38), rng.uniform(low, high, 38)])
-    assert select_k(np.round(np.vstack(parts))).best_k == 5
+    return np.round(np.vstack(parts))
+
+
+def test_boxes_of_shoppers_give_five_or_say_that_it_is_close():
+    """On about one draw in fifty, chance opens a gap in a box or bridges two."""
+    results = [select_k(shoppers(seed)) for seed in range(40)]
+    missed = [result for result in results if result.best_k != 5]
+    assert len(missed) <= 2
+    assert all(result.confidence == "low" and 5 in result.alternatives for result in missed)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -185,7 +192,7 @@ def test_the_answer_and_its_alternatives_follow_the_support(X, k):
     assert support.between(0, 1).all()
     named = [result.best_k, *result.alternatives]
     assert support[named].tolist() == support.nlargest(len(named)).tolist()
-    assert (result.confidence == "high") <= (support.max() >= 0.9)
+    assert (result.confidence == "high") <= (support.max() >= 0.93)
 
 
 def test_a_range_on_a_cloud_gives_its_most_useful_k_and_points_outside():
@@ -220,3 +227,14 @@ def test_every_back_end_finds_the_same_segments(backend):
     result, expected = (select_k(X, backend=name, **options) for name in (backend, "numpy"))
     assert (result.best_k, result.structure) == (expected.best_k, "segments")
     np.testing.assert_allclose(result.table["support"], expected.table["support"], atol=0.1)
+
+
+@pytest.mark.parametrize("columns", [1, 3, 5])
+def test_unrelated_skewed_columns_are_not_taken_for_a_round_cloud(columns):
+    assert select_k(np.random.default_rng(0).gamma(2, size=(3000, columns))).structure == "segments"
+
+
+def test_hundreds_of_clear_groups_are_found_in_a_stepped_range():
+    X = groups(20, np.random.default_rng(0).uniform(0, 200, (240, 6)))
+    result = select_k(X, k=range(200, 300, 10), n_init=1, silhouette_sample=100)
+    assert (result.best_k, result.structure, result.confidence) == (240, "groups", "high")

@@ -89,12 +89,24 @@ def test_a_flat_square_has_segments_and_no_groups_however_good_its_silhouette():
         lambda rng: rng.normal(size=(200, 150)),
         lambda rng: rng.lognormal(size=(3000, 3)),
         lambda rng: rng.random((30_000, 2)) * [2, 1],
+        lambda rng: rng.random((20_000, 5)),
+        lambda rng: rng.integers(1, 6, (5000, 6)),
         lambda rng: rng.integers(1, 6, (2000, 2)),
         lambda rng: rng.integers(1, 6, (2000, 1)),
         lambda rng: rng.poisson(2, (2000, 3)),
         lambda rng: rng.integers(0, 2, (2000, 6)),
     ],
-    ids=["wide", "skewed", "flat", "two ratings", "one rating", "counts", "flags"],
+    ids=[
+        "wide",
+        "skewed",
+        "flat",
+        "cube",
+        "six ratings",
+        "two ratings",
+        "one rating",
+        "counts",
+        "flags",
+    ],
 )
 def test_noise_has_no_clusters(draw):
     assert select_k(draw(np.random.default_rng(0)), silhouette_sample=100).structure != "groups"

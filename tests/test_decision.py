@@ -113,12 +113,12 @@ def test_a_valley_is_seen_only_where_there_is_one(X, thins, filled):
 
 @pytest.mark.parametrize("shape", [(300, 48), (2000, 48), (8000, 10)])
 def test_clusters_of_noise_have_no_clear_borders(shape):
-    evidence = evidence_of(np.random.default_rng(0).normal(size=shape))
-    assert np.concatenate([evidence.clear_borders(k) for k in evidence.splits]).mean() < 0.1
+    splits = evidence_of(np.random.default_rng(0).normal(size=shape)).splits.values()
+    assert np.concatenate([thinning(split.profiles) for split in splits]).mean() < 0.1
 
 
 def test_groups_in_many_columns_have_clear_borders():
-    assert evidence_of(groups(300, 5 * np.eye(6, 48))).clear_borders(6).all()
+    assert thinning(evidence_of(groups(300, 5 * np.eye(6, 48))).splits[6].profiles).all()
 
 
 @pytest.mark.parametrize(

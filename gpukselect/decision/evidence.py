@@ -7,17 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from ..compiled.layout import padded
-from ..criteria.elbow import LOOK_AHEAD, drops, next_drop
+from ..criteria.elbow import LOOK_AHEAD
 from ..criteria.trial import Trial
 from ..data.block import Array
 from .neighbours import crossings, nearest_neighbours
 from .observations import Observations
 from .outliers import strays
-from .valleys import profiles, thinning
+from .valleys import profiles
 
 LEAST_ROWS = 3  # to a cluster, on average
 ALWAYS_TRIED = 24  # whatever the range, so that the answer does not move with it
 STEP = 1.1  # between the k that are measured beyond those
+FIT_NOISE = 0.01  # a fall in log inertia that a luckier fit could make
 ELBOWS = 3  # that are measured between the steps
 
 
@@ -25,7 +26,7 @@ ELBOWS = 3  # that are measured between the steps
 class Split:
     """The clusters of one k, less any that hold only a few stray rows. Arrays run over those."""
 
-    labels: Array  # of the observations; −1 for a stray
+    labels: Array  # of the core observations; −1 for a stray
     shares: Array  # of the weight
     leaks: Array  # the share of its rows' nearest neighbours that are in other clusters
     contacts: Array  # the share of its links that go to its closest neighbour
@@ -84,33 +85,37 @@ class Evidence:
         rows = padded(seen.unrounded, seen.rows.dtype)
 
         def measure(k: int) -> Split:
-            return self._split(rows, numbers[k][labels[k]], facing=False)
+            return _split(seen, rows, self.neighbours, numbers[k][labels[k]])
 
         splits |= dict(zip(new, seen.backend.each(measure, new), strict=True))
         curves = groups, inertias, scatters
         return Evidence(seen, self.neighbours, self.hidden, *curves, dict(sorted(splits.items())))
 
-    def clear_borders(self, k: int) -> Array:
-        """Whether the rows really thin out between each cluster and its closest neighbour.
 
-        The rule's weights allow for the valleys that whole clusters show in any data. A claim
-        cannot, so this counts only the rows that face each border.
-        """
-        rows = padded(self.observations.unrounded, self.observations.rows.dtype)
-        return thinning(self._split(rows, self.splits[k].labels, facing=True).profiles)
+def _split(seen: Observations, rows: Array, neighbours: Array, labels: Array) -> Split:
+    shares, core = np.bincount(labels + 1, seen.weights)[1:] / len(seen), labels[seen.core]
+    reach = max(2, round(len(core) ** 0.5 / 1.5))
+    if len(core) < len(seen):  # Clusters that only sampling made small must not leak.
+        reach = min(reach, len(core) // len(shares) // 2)
+    leaks, links = crossings(neighbours, core, len(shares), reach)
+    links += links.T
+    totals = np.maximum(links.sum(axis=1), 1e-9)
+    np.fill_diagonal(links, 0)
+    across = profiles(rows, seen.weights, labels, links)
+    return Split(core, shares, leaks, links.max(axis=1) / totals, across)
 
-    def _split(self, rows: Array, labels: Array, facing: bool) -> Split:
-        seen = self.observations
-        shares = np.bincount(labels + 1, seen.weights)[1:] / len(seen)
-        reach = max(2, round(len(seen.core) ** 0.5 / 1.5))
-        if len(seen.core) < len(seen):  # Clusters that only sampling made small must not leak.
-            reach = min(reach, len(seen.core) // len(shares) // 2)
-        leaks, links = crossings(self.neighbours, labels[seen.core], len(shares), reach)
-        links += links.T
-        totals = np.maximum(links.sum(axis=1), 1e-9)
-        np.fill_diagonal(links, 0)
-        across = profiles(rows, seen.weights, labels, links, facing)
-        return Split(labels, shares, leaks, links.max(axis=1) / totals, across)
+
+def sharpness(curve: Mapping[int, float], groups: Array) -> Array:
+    """The fall in the curve's log on reaching each count against the largest of the next, in −1..1.
+
+    The curve is taken as straight between the counts that were fitted, and past the last.
+    """
+    known = sorted(curve)
+    logs = np.log([curve[count] + 1e-300 for count in known])
+    falls = -np.diff(np.interp(np.arange(known[-1] + 1), known, logs), prepend=logs[0]).clip(max=0)
+    falls = np.pad(falls, (0, LOOK_AHEAD), "edge") + FIT_NOISE
+    following = np.max([falls[groups + 1 + step] for step in range(LOOK_AHEAD)], axis=0)
+    return np.tanh(1.5 * np.log(falls[groups] / following))
 
 
 def _scatter(inertias: Array, weights: Array, hidden: float) -> float:
@@ -136,11 +141,11 @@ def _worth_measuring(
     """All small k and, of a long run of large ones, the elbows and a few steps."""
     if len(ks) <= 2 * (ALWAYS_TRIED + LOOK_AHEAD):
         return ks
-    fall, chosen = drops(inertias), ks[: ALWAYS_TRIED + LOOK_AHEAD]
+    chosen = ks[: ALWAYS_TRIED + LOOK_AHEAD]
     rest = ks[len(chosen) :]
     for k in rest:
         if k >= STEP * chosen[-1] or k == rest[-1]:
             chosen.append(k)
-    rest.sort(key=lambda k: fall.get(groups[k], 0) / max(next_drop(fall, groups[k]), 1e-9))
-    near = {k + step for k in rest[-ELBOWS:] for step in (-1, 0, 1)}
+    sharpest = sharpness(inertias, np.array([groups[k] for k in rest])).argsort()[-ELBOWS:]
+    near = {rest[at] + step for at in sharpest for step in (-1, 0, 1)}
     return sorted({*chosen, *near.intersection(ks)})

@@ -1,17 +1,13 @@
 """The few numbers that the rule weighs at each k. docs/choosing-k.md explains each."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..criteria.elbow import LOOK_AHEAD
 from ..data.block import Array
-from .evidence import Evidence
+from .evidence import Evidence, sharpness
 from .outliers import FEW_ROWS
 from .valleys import CLEAR_Z, dips, troughs
-
-FIT_NOISE = 0.01  # a fall in log inertia that a luckier fit could make
 
 
 def measurements(evidence: Evidence) -> dict[str, Array]:
@@ -62,19 +58,4 @@ def _elbows(evidence: Evidence, groups: Array, fewest: Array) -> Array:
     ahead = sliding_window_view(np.pad(fewest, (0, LOOK_AHEAD), "edge"), 1 + LOOK_AHEAD)
     trust = (ahead.min(axis=1) < FEW_ROWS) * min(1, 2 / evidence.observations.rows.shape[1])
     inertias = {count: own + evidence.hidden for count, own in evidence.inertias.items()}
-    return (1 - trust) * _sharpness(inertias, groups) + trust * _sharpness(
-        evidence.scatters, groups
-    )
-
-
-def _sharpness(curve: Mapping[int, float], groups: Array) -> Array:
-    """The fall in the curve's log on reaching each count against the largest of the next, in −1..1.
-
-    The curve is taken as straight between the counts that were fitted, and past the last.
-    """
-    known = sorted(curve)
-    logs = np.log([curve[count] + 1e-300 for count in known])
-    falls = -np.diff(np.interp(np.arange(known[-1] + 1), known, logs), prepend=logs[0]).clip(max=0)
-    falls = np.pad(falls, (0, LOOK_AHEAD), "edge") + FIT_NOISE
-    following = np.max([falls[groups + 1 + step] for step in range(LOOK_AHEAD)], axis=0)
-    return np.tanh(1.5 * np.log(falls[groups] / following))
+    return (1 - trust) * sharpness(inertias, groups) + trust * sharpness(evidence.scatters, groups)

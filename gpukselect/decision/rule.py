@@ -11,7 +11,7 @@ from . import weights
 from .evidence import ALWAYS_TRIED, Evidence
 from .measurements import measurements
 from .segments import LEAST_SHARE, Segmentation, segmentations, shape
-from .valleys import filled_in
+from .valleys import filled_in, thinning
 
 CLAIM = 0.8  # the chance at which groups are claimed, since a false claim misleads the most
 BLUR = 2.0  # × the vagueness: the standard deviation of the blur, in log k
@@ -105,7 +105,7 @@ def blurred(ks: Array, measured: Mapping[str, Array], chances: Array) -> Array:
 
     Among 20 vague topics the highest single chance is one fit's luck, and the middle is steady.
     """
-    widths = BLUR * measured["vagueness"] + 1e-3
+    widths = BLUR * measured["vagueness"] + 1e-6
     kernels = np.exp(-0.5 * (np.log(ks / ks[:, None]) / widths[:, None]) ** 2)
     spans = np.gradient(ks) if len(ks) > 1 else np.ones(1)  # how many k each one stands for
     return (chances * spans / (kernels @ spans)) @ kernels
@@ -113,9 +113,9 @@ def blurred(ks: Array, measured: Mapping[str, Array], chances: Array) -> Array:
 
 def _coarser_levels(evidence: Evidence, measured: Mapping[str, Array], best: int) -> Array:
     """Which k give families of the groups: they have an elbow, and a valley at every border."""
-    ks, levels = list(evidence.splits), np.zeros(len(evidence.splits))
+    splits, levels = list(evidence.splits.values()), np.zeros(len(evidence.splits))
     for at in np.flatnonzero(measured["elbow"][:best] > 0.3):
-        levels[at] = evidence.clear_borders(ks[at]).all()
+        levels[at] = thinning(splits[at].profiles).all()
     return levels
 
 

@@ -8,6 +8,7 @@ from ..criteria.trial import Trial
 from ..options import Options
 from ..sweep.dataset import Dataset
 from .evidence import Evidence
+from .valleys import thinning
 
 SEVERALFOLD = 3
 TRIED = range(1, 17)
@@ -43,6 +44,5 @@ def _clear_clusters(data: Dataset) -> int:
     pilot = replace(data.pilot, rows=data.parts.backend.prepare(data.pilot.rows, data.space))
     # Its own random numbers leave the search the same as under `scale=True` or `False`.
     trial = Trial.of(data, pilot, RESTARTS, np.random.default_rng(0)).fitted(TRIED)
-    evidence = Evidence.of(trial)
-    clear = (k for k in reversed(list(evidence.splits)) if evidence.clear_borders(k).all())
-    return evidence.groups[next(clear, 1)]
+    splits = Evidence.of(trial).splits.values()
+    return max((split.groups for split in splits if thinning(split.profiles).all()), default=1)

@@ -41,10 +41,12 @@ def segmentations(evidence: Evidence) -> dict[int, Segmentation]:
     if not splits:
         return {}
     seen, inertias = evidence.observations, evidence.inertias
-    kept = np.min([split.labels[seen.core] for split in splits.values()], axis=0) >= 0
-    used, weights = seen.core[kept][:ROWS], seen.core_weights[kept][:ROWS]
+    kept = np.min([split.labels for split in splits.values()], axis=0) >= 0
+    used = np.flatnonzero(kept)[:ROWS]
     labels = {split.groups: split.labels[used] for split in splits.values()}
-    steady = reproducibility(seen.backend, seen.rows[used], weights, labels)
+    steady = reproducibility(
+        seen.backend, seen.rows[seen.core[used]], seen.core_weights[used], labels
+    )
     return {
         k: Segmentation(
             k,
@@ -64,8 +66,7 @@ def shape(evidence: Evidence, segments: dict[int, Segmentation]) -> dict[str, fl
     # Halving a round Gaussian explains 2/π of its widest direction, which chance makes this wide.
     expected = 2 / np.pi * (1 + np.sqrt(columns / len(seen))) ** 2 / columns
     explained = 1 - evidence.inertias.get(2, 0) / (evidence.inertias[1] or 1)
-    return {
-        "reproducibility": max(segment.reproducibility for segment in segments.values()),
-        "narrowness": columns**-0.5,
-        "elongation": float(np.arcsinh(np.log(max(explained / expected, 1)) * len(seen) ** 0.5)),
-    }
+    # A round cloud's splits come back at up to about 1 / √columns + 0.1.
+    lead = max(segment.reproducibility for segment in segments.values()) - columns**-0.5 - 0.1
+    excesses = {"lead": max(lead, 0), "elongation": np.log(max(explained / expected, 1))}
+    return {name: float(np.arcsinh(own * len(seen) ** 0.5)) for name, own in excesses.items()}

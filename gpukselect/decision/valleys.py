@@ -55,7 +55,7 @@ def _smoothed(profiles: Array, at: Array, width: float) -> tuple[Array, Array]:
     return np.sqrt(masses), (profiles[:, 1] @ windows**2 + 0.25) / (4 * masses)
 
 
-def profiles(rows: Array, weights: Array, labels: Array, links: Array, facing: bool) -> Array:
+def profiles(rows: Array, weights: Array, labels: Array, links: Array) -> Array:
     """How the rows lie across each cluster's closest border.
 
     `rows` are padded, and those labelled −1 are left out. A cluster's closest neighbour is the one
@@ -64,18 +64,16 @@ def profiles(rows: Array, weights: Array, labels: Array, links: Array, facing: b
     the line from its centre to that neighbour's.
 
     Two whole clusters narrow toward their border where others press in, which makes a valley in any
-    data. With `facing`, a row counts only if it meets no third cluster on its way to the border.
-    Those rows fill a prism, so flat data gives a flat profile, at k times the cost.
+    data. So a row counts only if it meets no third cluster on its way to the border. Those rows
+    fill a prism, in which flat data gives a flat profile.
     """
     out = np.zeros((len(links), 2, BINS))
-    _bin_rows(rows, weights, labels, links, facing, out)
+    _bin_rows(rows, weights, labels, links, out)
     return out
 
 
 @kernel
-def _bin_rows(
-    rows: Array, weights: Array, labels: Array, links: Array, facing: bool, out: Array
-) -> None:
+def _bin_rows(rows: Array, weights: Array, labels: Array, links: Array, out: Array) -> None:
     k, width = len(out), rows.shape[1]
     sums, masses, centers = buffer(k, width, weights), np.zeros(k), buffer(k, width, rows)
     for row in range(len(labels)):
@@ -114,7 +112,7 @@ def _bin_rows(
             way = (direct(rows, row, centers, other) - home) / (2 * apart[c])  # to the border
             place = BINS * (1 + (-way if c == own else way)) / 2
             counts = 0 <= place < BINS
-            if counts and facing:
+            if counts:
                 for j in range(width):
                     foot[0, j] = rows[row, j] + way * (centers[other, j] - centers[own, j])
                 reach = direct(foot, 0, centers, own)

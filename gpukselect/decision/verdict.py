@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from .evidence import ALWAYS_TRIED, Evidence
+from .evidence import ALWAYS_TRIED, Split
 from .rule import NOTABLE, TRACE, Support
 from .segments import Segmentation
+from .valleys import thinning
 
 Structure: TypeAlias = Literal["groups", "segments", "none"]
 Confidence: TypeAlias = Literal["high", "medium", "low"]
 
-HIGH = 0.9  # support
+HIGH = 0.93  # support
 MEDIUM = 0.5
 STEADY = 0.75  # the reproducibility under which segments come back only weakly
 MOST_ALTERNATIVES = 4
@@ -46,7 +47,7 @@ def from_support(support: Support, ks: Sequence[int]) -> Verdict:
         if support.points:
             reason = f"The rows are copies of just {best} points, and each is a group."
         else:
-            reason = _groups_reason(best, support.evidence)
+            reason = _groups_reason(best, support.evidence.splits[best])
         return Verdict(best, "groups", confidence, reason, others, [])
     # That no groups showed is never proof that there are none, so the confidence is not high.
     if best == 1:
@@ -67,9 +68,8 @@ def alternatives(support: Support, ks: Sequence[int]) -> list[int]:
 _CLOUD = "The rows look like one continuous cloud rather than separate groups."
 
 
-def _groups_reason(k: int, evidence: Evidence) -> str:
-    split = evidence.splits[k]
-    clear, groups = int(evidence.clear_borders(k).sum()), split.groups
+def _groups_reason(k: int, split: Split) -> str:
+    clear, groups = int(thinning(split.profiles).sum()), split.groups
     if clear == groups:
         between = "the two" if groups == 2 else "each group and its closest neighbour"
         gaps = f"The rows thin out between {between}."

@@ -2,30 +2,29 @@
 
 # Which k, if the rows fall into groups: the log odds of one k against another.
 COUNT = {
-    "leak": -16.3,
-    "contact": -1.43,
-    "valleys": 3.55,
-    "depth": -2.6,
-    "cuts": -2.33,
-    "finer": -2.34,
-    "elbow": 3.18,
-    "balance": 1.21,
-    "halves": -1.37,
+    "leak": -15.19,
+    "contact": -1.26,
+    "valleys": 3.69,
+    "depth": -2.44,
+    "cuts": -2.13,
+    "finer": -2.06,
+    "elbow": 3.04,
+    "balance": 1.07,
+    "halves": -1.32,
 }
 
 # The log odds that they do, from the measurements at the k that COUNT favours.
 GROUPS = {
-    "constant": -0.24,
-    "mixing": -6.86,
-    "depth": 2.54,
-    "cuts": -0.54,
-    "rows": 0.4,
+    "constant": -2.23,
+    "mixing": -4.75,
+    "depth": 2.78,
+    "cuts": -0.72,
+    "rows": 0.77,
 }
 
 # If they do not, the log odds that the cloud is round, so that no split of it means anything.
 ROUND = {
-    "constant": 3.25,
-    "reproducibility": -4.02,
-    "narrowness": 1.81,
-    "elongation": -1.85,
+    "constant": 2.46,
+    "lead": -2.6,
+    "elongation": -1.64,
 }
