@@ -13,7 +13,7 @@ import numpy as np
 from sklearn import cluster, metrics
 
 import gpukselect
-from gpukselect.backends.numpy.backend import NumpyBackend
+from gpukselect.backends.numpy.cpu_backend import NumpyBackend
 from gpukselect.backends.protocol import Centers
 from gpukselect.data.block import Block
 from gpukselect.data.space import Space
@@ -146,7 +146,7 @@ def full_pass():
         centers = Centers.stack(result.centers_for(k) for k in KS)
         space = Space.identity(X.shape[1], X.dtype)
         with NumpyBackend() as backend:
-            seconds, _ = timed(partial(backend.tally, Block(X), space, centers, True), 9)
+            seconds, _ = timed(partial(backend.cluster_sums, Block(X), space, centers, True), 9)
         rate = 2 * X.size * sum(KS) / seconds
         table.append({"data": name, "seconds": seconds, "% of the product rate": 100 * rate / peak})
     show(f"One pass for k = 2..20; a large product runs at {peak / 1e9:.0f} GFLOP/s", table)

@@ -173,7 +173,7 @@ def dask():
     from dask_ml.cluster import KMeans
     from distributed import Client
 
-    from gpukselect.partitions.dask.clusters import local_workers
+    from gpukselect.partitions.dask.clients import local_workers
 
     def summed(method, rows):
         return lambda: method(rows).sum().compute()

@@ -17,14 +17,14 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
+from gpukselect.criteria.options import Options
 from gpukselect.criteria.stability import adjusted_rand
 from gpukselect.decision import rule, weights
 from gpukselect.decision.measurements import measurements
 from gpukselect.decision.ranges import explore, weigh
 from gpukselect.decision.segments import segmentations, shape
-from gpukselect.options import Options
+from gpukselect.kmeans.dataset import Dataset
 from gpukselect.partitions.opening import open_rows
-from gpukselect.sweep.dataset import Dataset
 
 from .cases import Case, generated_cases, public_cases, real_cases, subsets, thinned
 
@@ -57,8 +57,8 @@ def _example(case):
     options, rng = Options.checked(case.ks, None, case.metric, False, "auto", 10), _rng(case)
     with open_rows(case.X, centers=1, backend="numpy", n_jobs=1) as opened:
         data = Dataset.read(opened.parts, None, rng).viewed(spherical=options.spherical)
-        sample, trial = explore(data, options, rng)
-        trial, support = weigh(trial, options)
+        sample, sample_fits = explore(data, options, rng)
+        sample_fits, support = weigh(sample_fits, options)
         evidence = support.evidence
         if support.points or not evidence.splits:
             return None
@@ -67,7 +67,7 @@ def _example(case):
         if not case.has_groups:
             form = shape(evidence, found) if (found := segmentations(evidence)) else None
         elif case.classes is not None:
-            labels = trial.labels(trial.fits[k] for k in evidence.splits)
+            labels = sample_fits.labels(sample_fits.fits[k] for k in evidence.splits)
             rightness = _rightness(
                 case, counts, _agreements(case.classes[sample.positions], labels)
             )

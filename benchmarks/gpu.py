@@ -12,7 +12,9 @@ import numpy as np
 
 import gpukselect
 from gpukselect.backends.choose import choose_backend
-from gpukselect.backends.cupy import nearest, rows, sums
+from gpukselect.backends.cupy import gpu_nearest as nearest
+from gpukselect.backends.cupy import gpu_rows as rows
+from gpukselect.backends.cupy import gpu_sums as sums
 from gpukselect.backends.cupy.launch import product
 from gpukselect.backends.protocol import Centers
 from gpukselect.data.space import Space

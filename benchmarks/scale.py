@@ -29,8 +29,8 @@ from distributed import Client, wait
 from gpukselect import select_k
 from gpukselect.backends.threads import thread_count
 from gpukselect.partitions.dask.chunks import SENT_BYTES
-from gpukselect.partitions.dask.clusters import local_workers
-from gpukselect.partitions.dask.spread import FAN_IN
+from gpukselect.partitions.dask.clients import local_workers
+from gpukselect.partitions.dask.dask_partitions import FAN_IN
 
 from .datasets import groups
 from .reference import inertia
@@ -141,7 +141,7 @@ def traffic(client, paths, most):
         with counting() as counted:
             select_k(X, KS, client=client)
         passes = counted.passes
-        tallies = [done for done in passes if done.name == "tally"]
+        tallies = [done for done in passes if done.name == "summed"]
         table.append(
             {
                 "groups": path.stem,

@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import cloudpickle
 
+from gpukselect.partitions.dask.dask_partitions import DaskPartitions
 from gpukselect.partitions.dask.placement import Placement
-from gpukselect.partitions.dask.spread import Spread
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def size(value):
 
 @contextmanager
 def counting():
-    traffic, plain_round, plain_reduce = Traffic(), Placement.round, Spread.reduce
+    traffic, plain_round, plain_reduce = Traffic(), Placement.round, DaskPartitions.reduce
 
     def counted_round(self, plan):
         traffic.rounds += 1
@@ -50,7 +50,7 @@ def counting():
 
     with (
         patch.object(Placement, "round", counted_round),
-        patch.object(Spread, "reduce", counted_reduce),
+        patch.object(DaskPartitions, "reduce", counted_reduce),
     ):
         yield traffic
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
         silhouette_samples,
         silhouette_score,
     )
-    from .result import Result, load
+    from .result.result import Result, load
     from .select import select_k
 
 __all__ = [
@@ -25,7 +25,12 @@ __all__ = [
     "silhouette_score",
 ]
 
-_MODULES = {"KSelect": "estimator", "Result": "result", "load": "result", "select_k": "select"}
+_MODULES = {
+    "KSelect": "estimator",
+    "Result": "result.result",
+    "load": "result.result",
+    "select_k": "select",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -16,10 +16,10 @@ from sklearn.base import (
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import predict
 from .data.source import columns_of
 from .data.tables import is_numeric
 from .partitions.kinds import is_stored
+from .result import predict
 from .select import select_k
 
 
@@ -144,5 +144,5 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
     def __getstate__(self) -> dict[str, Any]:
         state = {**super().__getstate__(), "client": None}
         if "result_" in state:  # A fitted pipeline gets shared, and the plots' rows are the user's.
-            state["result_"] = replace(self.result_, preview=None)
+            state["result_"] = replace(self.result_, preview=None, sample=None)
         return state

@@ -11,8 +11,7 @@ import numpy as np
 from .criteria.calinski_harabasz import calinski_harabasz
 from .criteria.davies_bouldin import davies_bouldin
 from .criteria.labelled import open_labelled
-from .data.seeds import as_generator
-from .options import is_count
+from .messages.arguments import as_generator, is_count
 
 
 def silhouette_score(
@@ -36,7 +35,7 @@ def silhouette_score(
     rng = as_generator(random_state)
     paired = sample_size or np.inf
     with open_labelled(X, labels, sample_weight, backend, client, metric, paired) as job:
-        if sample_size is None or sample_size >= job.data.survey.rows:
+        if sample_size is None or sample_size >= job.data.stats.rows:
             return job.shaped(job.mean_widths())
         return job.shaped(job.sampled_widths(sample_size, int(rng.integers(2**63))))
 
@@ -68,5 +67,5 @@ def calinski_harabasz_score(
 ) -> Any:
     """The variance ratio; higher is better, and it is infinite if clusters have no spread."""
     with open_labelled(X, labels, sample_weight, backend, client) as job:
-        observations = job.data.survey.observations
+        observations = job.data.stats.observations
         return job.shaped([calinski_harabasz(fit, observations) for fit in job.about_means()])

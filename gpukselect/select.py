@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from .criteria.options import Options
+from .criteria.scores import picks_from, score_table
 from .criteria.silhouette_sweep import check_affordable, silhouettes
-from .criteria.table import picks_from, score_table
-from .data.seeds import as_generator
 from .decision.notes import data_notes, outlier_notes
 from .decision.outliers import strays
 from .decision.ranges import explore, planned, reported, weigh
-from .decision.scaling import as_asked
+from .decision.scaling import apply_scaling
 from .decision.verdict import from_picks, from_support
-from .findings import Preview
-from .labeling import labeler
-from .model import Model
-from .options import Options
+from .kmeans.dataset import Dataset
+from .kmeans.sweep import finish
+from .messages.arguments import as_generator
+from .messages.progress import reporting, stage
 from .partitions.opening import open_rows
-from .progress import reporting, stage
-from .result import Result
-from .sweep.dataset import Dataset
-from .sweep.sweep import finish
+from .result.findings import Preview, TableSample
+from .result.labeling import labeler
+from .result.model import Model
+from .result.result import Result
 
 
 def select_k(
@@ -81,29 +81,32 @@ def select_k(
     with reporting(progress), rows as opened:
         check_affordable(opened.parts.shape[0], options)
         stage("Reading")
-        data = as_asked(Dataset.read(opened.parts, opened.names, rng), options)
+        data = apply_scaling(Dataset.read(opened.parts, opened.names, rng), options)
 
         stage("Searching")
-        sample, trial = explore(data, options, rng)
+        sample, sample_fits = explore(data, options, rng)
 
         stage("Counting groups")
-        trial, support = (trial, None) if options.deciders else weigh(trial, options)
-        ks = reported(trial, support, options)
+        sample_fits, support = (
+            (sample_fits, None) if options.deciders else weigh(sample_fits, options)
+        )
+        ks = reported(sample_fits, support, options)
 
         stage("Fitting all rows")
-        fits = finish(data, sample, {k: trial.fits[k] for k in ks})
+        fits = finish(data, sample, {k: sample_fits.fits[k] for k in ks})
         model = Model.of(data, fits)
 
         stage("Scoring")
         widths = silhouettes(data, sample, fits, options, rng)
-        table = score_table(data, trial, fits, options.criteria, widths)
-        preview = Preview.of(sample, data.survey.repeat)
+        table = score_table(data, sample_fits, fits, options.criteria, widths)
+        preview = Preview.of(sample, data.stats.repeat)
+        described = TableSample.of(sample)
 
-    picks = picks_from(table, trial, options.criteria)
+    picks = picks_from(table, sample_fits, options.criteria)
     if support:
         table["support"] = support.at(list(fits))
     verdict = from_support(support, list(fits)) if support else from_picks(picks, ks)
-    sizes = model.weights_for(verdict.best_k) / data.survey.row_weight
+    sizes = model.weights_for(verdict.best_k) / data.stats.row_weight
     outliers = np.flatnonzero(strays(sizes)).tolist()
     return Result(
         best_k=verdict.best_k,
@@ -121,4 +124,5 @@ def select_k(
         model=model,
         labeler=labeler(X, opened, model, fits),
         preview=preview,
+        sample=described,
     )

@@ -20,7 +20,7 @@ def inertia(X, centers, weights=1.0):
     return (weights * cdist(X, centers, "sqeuclidean").min(axis=1)).sum()
 
 
-def tally(X, weights, centers, labels):
+def cluster_sums(X, weights, centers, labels):
     members = weights * (labels == np.arange(len(centers))[:, None])
     distances = np.linalg.norm(X - centers[labels], axis=1)
     return members @ np.c_[np.ones(len(X)), distances, distances**2], members @ X

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from gpukselect.backends.formulas import priority
-from gpukselect.backends.protocol import Centers, Lottery
+from gpukselect.backends.protocol import Centers, SamplingPlan
 from gpukselect.criteria.silhouette import Silhouette
 from gpukselect.data.block import Block, to_host
 from gpukselect.data.space import Space
@@ -64,13 +64,13 @@ def test_moments(engine, shape, dtype, spherical):
 def test_tally_and_label_find_the_nearest_centres(engine, shape, dtype):
     X, weights, space, centers = problem(shape, dtype)
     rows = naive.working(X, space)
-    tally, labels = engine.tally(engine.hold(Block(X, weights)), space, centers, keep=True)
+    summed, labels = engine.cluster_sums(engine.hold(Block(X, weights)), space, centers, keep=True)
     assert_array_equal(to_host(engine.label(Block(X), space, centers)), to_host(labels))
     for span, found in zip(centers.spans(), to_host(labels), strict=True):
         assert_array_equal(found, naive.nearest(rows, centers.values[span]))
-        totals, sums = naive.tally(rows, weights, centers.values[span], found)
-        close(tally.totals[span], totals, dtype)
-        close(tally.sums[span], sums, dtype)
+        totals, sums = naive.cluster_sums(rows, weights, centers.values[span], found)
+        close(summed.totals[span], totals, dtype)
+        close(summed.sums[span], sums, dtype)
 
 
 @FLOATS
@@ -78,11 +78,11 @@ def test_tally_and_label_find_the_nearest_centres(engine, shape, dtype):
 def test_tally_by_given_labels(engine, shape, dtype):
     X, _, space, centers = problem(shape, dtype, ks=(3, 300))
     labels = np.random.default_rng(1).integers(0, [[3], [300]], (2, len(X)))
-    tally, _ = engine.tally(Block(X, None, labels), space, centers)
+    summed, _ = engine.cluster_sums(Block(X, None, labels), space, centers)
     for span, given in zip(centers.spans(), labels, strict=True):
-        totals, sums = naive.tally(naive.working(X, space), 1, centers.values[span], given)
-        close(tally.totals[span], totals, dtype)
-        close(tally.sums[span], sums, dtype)
+        totals, sums = naive.cluster_sums(naive.working(X, space), 1, centers.values[span], given)
+        close(summed.totals[span], totals, dtype)
+        close(summed.sums[span], sums, dtype)
 
 
 @FLOATS
@@ -102,11 +102,11 @@ def test_distances(engine, shape, dtype):
 def test_tally_when_hardly_two_rows_share_their_labels(engine):
     X, weights, space, centers = problem((6000, 30), np.float32, ks=range(20, 29))
     rows = naive.working(X, space)
-    tally, labels = engine.tally(Block(X, weights), space, centers, keep=True)
+    summed, labels = engine.cluster_sums(Block(X, weights), space, centers, keep=True)
     for span, found in zip(centers.spans(), to_host(labels), strict=True):
-        totals, sums = naive.tally(rows, weights, centers.values[span], found)
-        close(tally.totals[span], totals, X.dtype)
-        close(tally.sums[span], sums, X.dtype)
+        totals, sums = naive.cluster_sums(rows, weights, centers.values[span], found)
+        close(summed.totals[span], totals, X.dtype)
+        close(summed.sums[span], sums, X.dtype)
 
 
 def test_a_tie_goes_to_the_first_centre_whatever_its_number(engine):
@@ -130,11 +130,11 @@ def test_rows_far_from_the_origin_are_measured_directly(engine, columns):
     rng = np.random.default_rng(0)
     X = (rng.normal(size=(500, columns)) + 3000).astype(np.float32)
     centers = X[:5].astype(float)
-    tally, labels = engine.tally(
+    summed, labels = engine.cluster_sums(
         Block(X), Space.identity(columns, X.dtype), Centers.stack([centers]), keep=True
     )
     assert_array_equal(to_host(labels)[0], naive.nearest(X, centers))
-    assert tally.totals[:, 2].sum() == pytest.approx(naive.inertia(X, centers), 1e-6)
+    assert summed.totals[:, 2].sum() == pytest.approx(naive.inertia(X, centers), 1e-6)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -143,7 +143,7 @@ def test_values_that_are_not_finite_show(engine, bad):
     X[200, 1], weights[200] = bad, 0
     assert engine.label(Block(X), space, centers) is None
     assert engine.distances(Block(X), space, centers.values) is None
-    assert not np.isfinite(engine.tally(Block(X, weights), space, centers)[0].sums).all()
+    assert not np.isfinite(engine.cluster_sums(Block(X, weights), space, centers)[0].sums).all()
     assert not np.isfinite(engine.moments(Block(X, weights), space).squares[1])
 
 
@@ -154,7 +154,7 @@ def test_draw(engine, start):
     importances = weights * (0.5 + squared.min(axis=1))
     priorities = priority(np.arange(start, start + len(X), dtype="u8"), np.uint64(7), importances)
     drawn = np.flatnonzero(priorities > 30)
-    found = engine.draw(Block(X, weights, None, start), space, Lottery(7, 30.0, 0.5, centers))
+    found = engine.draw(Block(X, weights, None, start), space, SamplingPlan(7, 30.0, 0.5, centers))
     assert 50 < len(drawn) < 1000
     assert_array_equal(found.positions, drawn)
     assert_allclose([found.importances, found.priorities], [importances[drawn], priorities[drawn]])

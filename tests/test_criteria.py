@@ -8,8 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from gpukselect import select_k
 from gpukselect.criteria.gap import gap, gap_pick
+from gpukselect.criteria.options import CRITERIA, DEFAULT_CRITERIA
 from gpukselect.criteria.stability import adjusted_rand
-from gpukselect.options import CRITERIA, DEFAULT_CRITERIA
 
 from .test_choosing import PAIRS, TEN, TRI, TRIANGLE, groups, noted
 

@@ -15,7 +15,7 @@ from benchmarks.datasets import groups
 from gpukselect import select_k, silhouette_samples
 from gpukselect.backends.gpu import gpu_present
 from gpukselect.data.block import on_device, to_host
-from gpukselect.partitions.dask.clusters import gpu_workers
+from gpukselect.partitions.dask.clients import gpu_workers
 from gpukselect.partitions.opening import open_rows
 
 from .examples import TRI

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
-from gpukselect.backends.numpy.backend import NumpyBackend
+from gpukselect.backends.numpy.cpu_backend import NumpyBackend
 from gpukselect.criteria.stability import adjusted_rand
-from gpukselect.criteria.trial import Trial
 from gpukselect.data.block import Block
 from gpukselect.decision import weights
 from gpukselect.decision.copies import Copies
@@ -23,7 +22,8 @@ from gpukselect.decision.resampling import reproducibility
 from gpukselect.decision.rule import blurred, support_for
 from gpukselect.decision.valleys import filled_in, thinning
 from gpukselect.decision.verdict import from_support
-from gpukselect.sweep.lloyd import CONVERGED
+from gpukselect.kmeans.lloyd import CONVERGED
+from gpukselect.kmeans.sample_fits import SampleFits
 
 from . import naive
 from .examples import TRI, groups
@@ -34,7 +34,7 @@ SETTINGS = settings(max_examples=25, deadline=None, derandomize=True, database=N
 
 def trial_of(X, ks):
     ones = np.ones(len(X))
-    return Trial(CPU, Block(X, ones), ones, False, 3, np.random.default_rng(0)).fitted(
+    return SampleFits(CPU, Block(X, ones), ones, False, 3, np.random.default_rng(0)).fitted(
         ks, CONVERGED
     )
 
@@ -48,9 +48,9 @@ def evidence_of(X, top=8):
 )
 def test_the_rule_against_its_twin(sizes, columns, apart):
     X = groups(sizes, apart * np.eye(len(sizes), columns))
-    trial = trial_of(X, range(1, 7))
-    evidence = Evidence.of(trial)
-    labelings = [naive.nearest(X, fit.centers) for fit in trial.fits.values()]
+    sample_fits = trial_of(X, range(1, 7))
+    evidence = Evidence.of(sample_fits)
+    labelings = [naive.nearest(X, fit.centers) for fit in sample_fits.fits.values()]
     expected = naive.measurements(X, labelings)
     found = pd.DataFrame(measurements(evidence), list(evidence.splits))
     pd.testing.assert_frame_equal(found, expected, atol=1e-5)
@@ -86,9 +86,11 @@ def test_the_adjusted_rand_index(one, other, seed):
 def test_the_order_of_the_rows_moves_no_measurement(step):
     X = groups(900, [[0] * 60, [1] * 60, [2] * 30 + [0] * 30])
     X = np.round(X) if step else X
-    trial, order = trial_of(X, range(1, 6)), np.random.default_rng(1).permutation(len(X))
-    shuffled = replace(trial.subset(order), fits=trial.fits)
-    first, second = (pd.DataFrame(measurements(Evidence.of(each))) for each in (trial, shuffled))
+    sample_fits, order = trial_of(X, range(1, 6)), np.random.default_rng(1).permutation(len(X))
+    shuffled = replace(sample_fits.subset(order), fits=sample_fits.fits)
+    first, second = (
+        pd.DataFrame(measurements(Evidence.of(each))) for each in (sample_fits, shuffled)
+    )
     pd.testing.assert_frame_equal(first, second)
 
 

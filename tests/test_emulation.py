@@ -43,7 +43,7 @@ def test_every_kernel_compiles(arch, kernels, monkeypatch):
         assert kernels.compile_for(kernel, types, arch, monkeypatch).startswith(b"\x7fELF")
 
 
-def _tally(engine):
+def _block_sums(engine):
     contract.test_tally_and_label_find_the_nearest_centres(engine, (515, 19), np.float32)
 
 
@@ -62,8 +62,8 @@ def _pairs(engine):
 @pytest.mark.parametrize(
     ("check", "right", "wrong"),
     [
-        (_tally, "(j) < (long long)(columns)", "(j) <= (long long)(columns)"),
-        (_tally, "lane)] = (double)(0);", "lane)] += 0;"),
+        (_block_sums, "(j) < (long long)(columns)", "(j) <= (long long)(columns)"),
+        (_block_sums, "lane)] = (double)(0);", "lane)] += 0;"),
         (_far_rows, "__syncthreads();", ""),
         (_descend, "__syncthreads();", ""),
         (_pairs, "__syncthreads();", ""),

@@ -74,7 +74,8 @@ def test_device_errors_name_the_cell(gpu):
 
 
 def test_host_data_that_does_not_fit_is_streamed(gpu, monkeypatch):
-    from gpukselect.backends.cupy import backend, upload
+    from gpukselect.backends.cupy import gpu_backend as backend
+    from gpukselect.backends.cupy import upload
 
     monkeypatch.setattr(backend.CupyBackend, "free_bytes", lambda self: 0)
     monkeypatch.setattr(backend, "LEAST_SCRATCH", 2**14)
@@ -90,7 +91,8 @@ def failing_products(gpu, monkeypatch):
     """Scores of more than `limit.values` fail to allocate."""
     import cupy
 
-    from gpukselect.backends.cupy import backend, nearest
+    from gpukselect.backends.cupy import gpu_backend as backend
+    from gpukselect.backends.cupy import gpu_nearest as nearest
 
     limit, product = SimpleNamespace(values=np.inf, hits=0), nearest.product
 
@@ -126,7 +128,7 @@ def test_auto_takes_the_gpu_only_for_work_that_gains(gpu):
 
 
 def test_a_gpu_that_gives_wrong_answers_is_not_used(gpu, monkeypatch):
-    from gpukselect.backends.cupy import nearest
+    from gpukselect.backends.cupy import gpu_nearest as nearest
 
     monkeypatch.setattr(nearest, "product", lambda a, b, right=nearest.product: -right(a, b))
     monkeypatch.setattr(choose, "LEAST_WORK", 0)
@@ -193,7 +195,9 @@ def cuml_double(gpu, monkeypatch):
 def test_cuml_fits_all_rows_or_else_the_sample(cuml_double, room, monkeypatch):
     X = groups(5000, np.eye(3) * 15, dtype=np.float32)
     if not room:
-        monkeypatch.setattr("gpukselect.backends.cupy.backend.CupyBackend.free_bytes", lambda _: 0)
+        monkeypatch.setattr(
+            "gpukselect.backends.cupy.gpu_backend.CupyBackend.free_bytes", lambda _: 0
+        )
     options = {"criteria": ["elbow"], "sample_weight": np.arange(len(X)) % 4 + 1}
     result = select_k(X, **QUICK | options, backend="cuml")
     assert result.backend == "cuml"

@@ -10,10 +10,8 @@ import gpukselect
 ROOT = Path(gpukselect.__file__).parent
 # Each may import only those before it.
 LAYERS = [
-    *("words", "options", "data", "compiled", "progress", "backends", "files", "partitions"),
-    *("sweep", "criteria", "decision", "model", "predict", "labeling", "findings", "curves"),
-    *("summary", "saving", "plots", "report", "result", "select", "metrics", "estimator"),
-    *("cli", "__main__"),
+    *("messages", "io", "data", "backends", "partitions", "kmeans", "criteria", "decision"),
+    *("result", "select", "metrics", "estimator", "cli", "__main__"),
 ]
 MODULES = {
     ".".join(path.relative_to(ROOT.parent).with_suffix("").parts): path
@@ -35,10 +33,15 @@ def layer(module):
 
 def test_no_module_imports_a_later_layer():
     edges = [(module, other) for module in MODULES for other in imported(module)]
-    assert ("gpukselect.select", "gpukselect.sweep.sweep") in edges
+    assert ("gpukselect.select", "gpukselect.kmeans.sweep") in edges
     assert [edge for edge in edges if layer(edge[1]) > layer(edge[0])] == []
 
 
 def test_no_imports_form_a_cycle():
     graph = {module: set(imported(module)) for module in MODULES}
     assert set(TopologicalSorter(graph).static_order()) == set(MODULES)
+
+
+def test_no_two_modules_share_a_name():
+    names = [path.name for path in MODULES.values()]
+    assert sorted(names) == sorted(set(names))

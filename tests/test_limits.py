@@ -21,7 +21,10 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets resource l
 REFUSALS = """
 import resource, zipfile
 import numpy as np, psutil, pytest
-from gpukselect import load, select_k, silhouette_samples, silhouette_score
+from gpukselect import load
+from gpukselect import select_k
+from gpukselect import silhouette_samples
+from gpukselect import silhouette_score
 
 with zipfile.ZipFile("large.model", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
     with archive.open("result.json", "w") as member:

@@ -11,7 +11,7 @@ from sklearn.datasets import make_blobs
 
 import gpukselect
 from gpukselect import calinski_harabasz_score, davies_bouldin_score, silhouette_score
-from gpukselect.backends.numpy.backend import NumpyBackend
+from gpukselect.backends.numpy.cpu_backend import NumpyBackend
 
 from .examples import LINE, LINE_LABELS, groups
 

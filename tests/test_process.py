@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info
 
 import gpukselect
 from gpukselect import select_k
-from gpukselect.backends.numpy import sums
+from gpukselect.backends.numpy import cpu_sums as sums
 
 from .examples import TRI, groups
 
@@ -51,14 +51,14 @@ def test_a_forked_child_works():
 @pytest.mark.skipif(sys.platform == "win32", reason="signals itself")
 def test_ctrl_c_stops_a_pass_and_leaves_nothing_behind(monkeypatch):
     inertia()
-    before, tally, calls = state(), sums.tally, iter(range(10**6))
+    before, cluster_sums, calls = state(), sums.cluster_sums, iter(range(10**6))
 
     def interrupted(*arguments):
         if next(calls) == 4:
             os.kill(os.getpid(), signal.SIGINT)
-        tally(*arguments)
+        cluster_sums(*arguments)
 
-    monkeypatch.setattr(sums, "tally", interrupted)
+    monkeypatch.setattr(sums, "summed", interrupted)
     with pytest.raises(KeyboardInterrupt):
         inertia()
     assert state() == before

@@ -133,7 +133,7 @@ def test_a_few_far_rows_get_their_own_centre(seed):
 
 
 def test_many_far_rows_do_not_crowd_the_rest_out_of_the_sample(monkeypatch):
-    monkeypatch.setattr("gpukselect.sweep.dataset.LEAST_SUPPORT", 400)  # The pilot misses them.
+    monkeypatch.setattr("gpukselect.kmeans.dataset.LEAST_SUPPORT", 400)  # The pilot misses them.
     X = groups([100_000, 100_000, 40_000], [[0], [14], [1e6]])
     assert np.bincount(fit(X, 3).labels).tolist() == [100_000, 100_000, 40_000]
 

@@ -12,7 +12,8 @@ ROOT = Path(__file__).parents[1]
 AT_THE_EDGE = """
 import ctypes, mmap
 import numpy as np
-from gpukselect import KSelect, silhouette_score
+from gpukselect import KSelect
+from gpukselect import silhouette_score
 
 pages = mmap.mmap(-1, 66 * mmap.PAGESIZE)
 memory = np.frombuffer(pages, np.uint8)

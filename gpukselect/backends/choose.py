@@ -1,9 +1,9 @@
 """Turn the `backend` argument into a back end."""
 
-from ..data.block import Array, on_device
-from ..options import check_choice
+from ..data.block import Array, device_of
+from ..messages.arguments import check_choice
 from .gpu import gpu_present, gpu_problem
-from .numpy.backend import NumpyBackend
+from .numpy.cpu_backend import NumpyBackend
 from .protocol import Backend
 
 NAMES = ("auto", "numpy", "cupy", "cuml")
@@ -17,7 +17,7 @@ def choose_backend(
 ) -> tuple[Backend, str]:
     """The back end for measuring `values` against `centers` points, and why if it is a fallback."""
     check_choice("backend", name, NAMES)
-    device = values.device.id if on_device(values) else None
+    device = device_of(values)
     if name == "auto" and (device is not None or (_gains(values.shape, centers) and gpu_present())):
         if problem := gpu_problem(device):
             return NumpyBackend(n_jobs), f"A GPU is present but was not used: {problem}."
@@ -30,7 +30,7 @@ def choose_backend(
         from .cuml import CumlBackend
 
         return CumlBackend(n_jobs, device), ""
-    from .cupy.backend import CupyBackend
+    from .cupy.gpu_backend import CupyBackend
 
     return CupyBackend(n_jobs, device), ""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data.block import Array, Block, on_device, to_host
 from ..data.space import Space
-from .cupy.backend import CupyBackend
+from .cupy.gpu_backend import CupyBackend
 
 TOLERANCE = 1e-6  # cuML's is not scaled by the variance, but working rows have a spread near 1
 

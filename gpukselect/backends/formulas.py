@@ -10,7 +10,7 @@ SAME_POINT = 1e-24
 """A squared distance under this share of a row's squared length is the rounding of a mean."""
 
 
-def priority(position: Array, seed: Array, importance: Array) -> Array:
+def priority(position: Array, seed: np.uint64, importance: Array) -> Array:
     """importance / uniform, as in priority sampling (Duffield, Lund and Thorup, 2007).
 
     The uniform number is SplitMix64 of the row's position, so it does not depend on how the

@@ -46,12 +46,14 @@ def gpu_problem(device: int | None = None) -> str:
 @cache
 def _check(device: int | None, process: int) -> None:
     """A pass is remembered, for this process alone: a forked child cannot use CUDA."""
-    from .cupy.backend import CupyBackend
+    from .cupy.gpu_backend import CupyBackend
 
     rows = np.array([[0, 0], [0, 2], [10, 4], [16, 4]], np.float32)
     centers = Centers.stack([np.array([[0.0, 1.0], [13.0, 4.0]])])
     with CupyBackend(1, device) as backend:
-        tally, labels = backend.tally(Block(rows), Space.identity(2, rows.dtype), centers, True)
-    found = [to_host(labels).tolist(), tally.totals.tolist(), tally.sums.tolist()]
+        summed, labels = backend.cluster_sums(
+            Block(rows), Space.identity(2, rows.dtype), centers, True
+        )
+    found = [to_host(labels).tolist(), summed.totals.tolist(), summed.sums.tolist()]
     if found != [[[0, 0, 1, 1]], [[2, 2, 2], [2, 6, 18]], [[0, 2], [26, 8]]]:
         raise ArithmeticError(f"wrong answer {found}")

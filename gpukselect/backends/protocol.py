@@ -84,18 +84,18 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ClusterSums:
     """Weighted float64 sums over the rows of each stacked centre, on the host."""
 
     totals: Array  # (centres, 3): weight, distance to the centre, squared distance
     sums: Array  # (centres, columns)
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.totals + other.totals, self.sums + other.sums)
+    def __add__(self, other: "ClusterSums") -> "ClusterSums":
+        return ClusterSums(self.totals + other.totals, self.sums + other.sums)
 
 
 @dataclass(frozen=True)
-class Lottery:
+class SamplingPlan:
     """The terms of a draw; see `priority`."""
 
     seed: int
@@ -167,7 +167,7 @@ class Backend(Protocol):
     def moments(self, block: Block, space: Space) -> Moments:
         """Moments of the working rows. A NaN or an infinity shows in them."""
 
-    def draw(self, block: Block, space: Space, lottery: Lottery) -> Drawn:
+    def draw(self, block: Block, space: Space, plan: SamplingPlan) -> Drawn:
         """A row's importance is its weight × (the base + its squared distance to a centre)."""
 
     def label(self, block: Block, space: Space, centers: Centers) -> Array | None:
@@ -176,9 +176,9 @@ class Backend(Protocol):
     def distances(self, block: Block, space: Space, centers: Array) -> Array | None:
         """(rows, centres): Euclidean distances in the user's units, or None as for `label`."""
 
-    def tally(
+    def cluster_sums(
         self, block: Block, space: Space, centers: Centers, keep: bool = False
-    ) -> tuple[Tally, Array | None]:
+    ) -> tuple[ClusterSums, Array | None]:
         """Sum the rows by the block's labels, or else by their nearest centres.
 
         With `keep`, those labels come back too.

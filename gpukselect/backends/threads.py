@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from ..progress import track
+from ..messages.progress import track
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -80,10 +80,10 @@ class Threads:
         items = list(items)
         if len(items) == 1:
             return map(function, items)
-        results = map(function, items) if self.count == 1 else self._spread(function, items)
+        results = map(function, items) if self.count == 1 else self._map_on_pool(function, items)
         return track(results, len(items))
 
-    def _spread(self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
+    def _map_on_pool(self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
         """Only a few results wait at a time, which bounds their memory."""
         self._pool = self._pool or ThreadPoolExecutor(self.count, "gpukselect")
         pending: deque[Future[R]] = deque()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..files.request import Format, Request
+from ..io.request import Format, Request
 from . import flags
 from .cluster import Cluster
 from .outputs import Outputs
@@ -82,7 +82,7 @@ def select(
         "n_jobs": n_jobs,
         "progress": progress.argument,
     }
-    from .select import select_from_files
+    from .select_command import select_from_files
 
     form = Format(separator, decimal and decimal.value, header, encoding, sheet)
     request = Request(columns or (), exclude or (), weights)
@@ -110,7 +110,7 @@ def predict(
     """
     files = Outputs(labels=labels).checked_inputs(files, model)
     options = {"k": k, "backend": check_backend(backend.value), "n_jobs": n_jobs}
-    from .predict import predict_files
+    from .predict_command import predict_files
 
     form = Format(separator, decimal and decimal.value, header, encoding, sheet)
     predict_files(model, files, form, options, labels)

@@ -35,7 +35,7 @@ class Cluster:
         if self == Cluster():
             return nullcontext()
         try:
-            from ..partitions.dask import clusters
+            from ..partitions.dask import clients as clusters
         except ImportError as error:
             raise RuntimeError(f"A cluster needs gpukselect's `dask` extra ({error}).") from None
         # After Ctrl-C, it would print a traceback for each result that the client was awaiting.

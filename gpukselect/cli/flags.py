@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from ..files.paths import LABEL_FORMATS
+from ..criteria.registry import CRITERIA
+from ..io.paths import LABEL_FORMATS
 
 
 class BackendName(StrEnum):
@@ -103,11 +104,7 @@ KRange = Annotated[
 OneK = Annotated[int | None, _option("K", "Use this k, not the best.", "--k", "-k", min=1)]
 Criteria = Annotated[
     str | None,
-    _option(
-        "A,B",
-        "Decide by these: elbow, distortion, silhouette, davies_bouldin, calinski_harabasz, bic, "
-        "gap, stability.",
-    ),
+    _option("A,B", f"Decide by these: {', '.join(CRITERIA)}."),
 ]
 Metric = Annotated[MetricName, _option("NAME", "euclidean, or cosine for embeddings.")]
 Scale = Annotated[Switch, _option("WHEN", "Standardise the columns: auto, true or false.")]

@@ -11,15 +11,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..files.binary import array_names, map_array, parquet_sheet, with_folder_columns
-from ..files.choice import choose_columns, describe, requested_columns
-from ..files.labels import label_name
-from ..files.paths import PARQUET
-from ..files.request import Request
-from ..files.sheet import unique_names
+from ..io.binary import array_names, map_array, parquet_sheet, with_folder_columns
+from ..io.choice import choose_columns, describe, requested_columns
+from ..io.paths import PARQUET
+from ..io.request import Request
+from ..io.sheet import unique_names
+from ..io.writing import label_name
+from ..messages.words import listed
 from ..partitions.catalog import as_stored, decoded_bytes
 from ..partitions.stored import Stored, complete_rows
-from ..words import listed
 
 LARGE_BYTES = 2**29
 JUDGED_GROUPS = 32  # row groups, spread over the files, by whose first rows columns are chosen

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ..files.atomic import atomic_path
-from ..files.paths import check_outputs, find_inputs
+from ..io.atomic import atomic_path
+from ..io.paths import check_outputs, find_inputs
 
 if TYPE_CHECKING:
-    from ..result import Result
+    from ..result.result import Result
 
 
 @dataclass(frozen=True)

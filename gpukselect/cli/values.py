@@ -9,7 +9,7 @@ from typer import BadParameter
 def parse_k(text: str | None) -> list[int] | None:
     if text is None:
         return None
-    from ..options import requested_ks
+    from ..criteria.options import requested_ks
 
     try:
         return requested_ks(chain.from_iterable(map(_range, text.split(","))))
@@ -28,7 +28,7 @@ def _range(text: str) -> range:
 def parse_criteria(text: str | None) -> list[str] | None:
     if text is None:
         return None
-    from ..options import requested_criteria
+    from ..criteria.options import requested_criteria
 
     try:
         return requested_criteria(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sweep.fit import Fit
+from ..kmeans.fit import Fit
 
 
 def bic(fit: Fit, observations: float, unit: float = 1.0) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sweep.fit import Fit
+from ..kmeans.fit import Fit
 
 
 def calinski_harabasz(fit: Fit, observations: float) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sweep.fit import Fit
+from ..kmeans.fit import Fit
 
 PAIR_VALUES = 2**22  # differences held at once
 

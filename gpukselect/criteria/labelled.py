@@ -10,14 +10,15 @@ import numpy as np
 
 from ..backends.protocol import Backend, offsets_of, spans_of
 from ..data.block import Array, Block, to_host
-from ..data.labels import as_labelings
+from ..data.labelings import as_labelings
 from ..data.source import is_lazy
-from ..options import check_choice
+from ..kmeans.dataset import Dataset
+from ..kmeans.fit import Fit, label_means, measure
+from ..kmeans.sample import stratify
+from ..messages.arguments import check_choice
 from ..partitions.opening import open_rows
-from ..sweep.dataset import Dataset
-from ..sweep.fit import Fit, label_means, measure
 from .silhouette import DISTANCES, Silhouette, check_exact
-from .silhouette_sample import estimate, stratify
+from .silhouette_sample import estimate
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Labelled:
     @property
     def _scorer(self) -> Silhouette:
         data = self.data
-        return Silhouette(data.space, DISTANCES[self.metric], self.sizes, data.survey.repeat)
+        return Silhouette(data.space, DISTANCES[self.metric], self.sizes, data.stats.repeat)
 
 
 @contextmanager
@@ -80,10 +81,10 @@ def open_labelled(
         stacked = data.parts.reduce(partial(_sizes, counts))
         sizes = [stacked[span] for span in spans_of(offsets_of(counts))]
         for clusters in map(np.count_nonzero, sizes):
-            if not 1 < clusters < data.survey.observations:
+            if not 1 < clusters < data.stats.observations:
                 raise ValueError(
                     f"Number of labels is {clusters}. A score needs at least 2 clusters, and fewer "
-                    f"than the {data.survey.observations:.0f} rows."
+                    f"than the {data.stats.observations:.0f} rows."
                 )
         yield Labelled(data.viewed(spherical=metric == "cosine"), metric, sizes, single)
 
@@ -92,7 +93,7 @@ def _numbered(labels: Any, client: Any) -> tuple[Array, list[int], bool]:
     listed = isinstance(labels, list | tuple) and len(labels) > 0 and np.ndim(labels[0]) > 0
     if not any(map(is_lazy, labels if listed else [labels])):
         return as_labelings(labels)
-    from ..partitions.dask.labels import lazy_labelings
+    from ..partitions.dask.label_codes import lazy_labelings
 
     return lazy_labelings(labels, client)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..backends.protocol import Backend, Distance, Runs, offsets_of, spans_of
 from ..data.block import Array, Block
 from ..data.space import Space
-from ..progress import track
+from ..messages.progress import track
 
 MAX_EXACT_ROWS = 20_000_000
 CHEAP_WORK = 3e10  # multiply-adds, about a fifth of a second on two cores

@@ -10,36 +10,12 @@ from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from .silhouette import Silhouette, Widths
 
-LEAST_PER_CLUSTER = 4
-
 
 @dataclass(frozen=True)
 class Estimate:
     means: Array  # per labeling
     errors: Array  # their standard errors
     widths: Array  # (labelings, rows)
-
-
-def stratify(
-    labels: Array, weights: Array, sizes: Sequence[Array], size: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """About `size` host rows, in random order, and how many rows each stands for.
-
-    A third of the draw is shared equally among clusters, and a few rows of each are certain, so
-    that no cluster of any labeling is lost.
-    """
-    chances, least = np.zeros(len(weights)), np.zeros(len(weights))
-    for labeling, masses in zip(labels, sizes, strict=True):
-        share = np.divide(1, masses, out=np.zeros(len(masses)), where=masses > 0)[labeling]
-        chances += (2 / masses.sum() + share / np.count_nonzero(masses)) / (3 * len(sizes))
-        np.maximum(least, share, out=least)
-    chances = np.minimum(1, weights * np.maximum(size * chances, 2 * LEAST_PER_CLUSTER * least))
-    # Systematic sampling along the sorted labels gives each cluster almost exactly its share.
-    order = rng.permutation(len(weights))
-    order = order[np.lexsort(labels[::-1, order])]
-    ticks = np.floor(np.cumsum(chances[order]) + rng.random())
-    drawn = rng.permutation(order[np.diff(ticks, prepend=0) > 0])
-    return drawn, 1 / chances[drawn]
 
 
 def estimate(

@@ -9,12 +9,12 @@ import numpy as np
 from ..backends.protocol import Centers
 from ..data.block import Block
 from ..data.space import Space
-from ..options import Options
-from ..sweep.dataset import Dataset
-from ..sweep.fit import Fit, host_labels, nearest
-from ..sweep.sample import Sample
+from ..kmeans.dataset import Dataset
+from ..kmeans.fit import Fit, host_labels, nearest
+from ..kmeans.sample import Sample, stratify
+from .options import Options
 from .silhouette import DISTANCES, LEAST_SAMPLE, Silhouette, affordable_rows, check_exact
-from .silhouette_sample import estimate, stratify
+from .silhouette_sample import estimate
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def check_affordable(rows: int, options: Options) -> None:
 
 def _rows_to_score(data: Dataset, labelings: int, wanted: int | str | None) -> int:
     """How many rows `silhouette_sample` stands for. All of them means exact."""
-    rows = data.survey.rows
+    rows = data.stats.rows
     if wanted == "auto":
         return rows if rows <= affordable_rows(data.parts.shape[1], labelings) else LEAST_SAMPLE
     return min(rows, int(wanted or rows))
@@ -56,12 +56,12 @@ def silhouettes(
     centers = Centers.stack(fit.centers for fit in fits.values())
     sizes = [fit.weights for fit in fits.values()]
     distance = DISTANCES[data.space.metric]
-    backend, repeat = data.parts.backend, data.survey.repeat
+    backend, repeat = data.parts.backend, data.stats.repeat
 
-    if scored >= data.survey.rows:
+    if scored >= data.stats.rows:
         parts = data.parts.labelled(partial(nearest, data.space, centers))
         totals = parts.cross(Silhouette(data.space, distance, sizes, repeat).summed)
-        values, spreads = totals / np.float64(data.survey.moments.weight), np.zeros(len(fits))
+        values, spreads = totals / np.float64(data.stats.moments.weight), np.zeros(len(fits))
     else:
         if len(sample) < 2 * scored:
             sample = data.sample(2 * scored, max(fits), rng)

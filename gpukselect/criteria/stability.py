@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..compiled.jit import kernel
+from ..backends.compiled.jit import kernel
 from ..data.block import Array
-from ..progress import track
-from .trial import Trial
+from ..kmeans.sample_fits import SampleFits
+from ..messages.progress import track
 
 SPLITS = 5
 ROWS = 4096
@@ -18,17 +18,19 @@ RESTARTS = 3
 AS_STABLE = 0.02
 
 
-def stabilities(trial: Trial, ks: Sequence[int]) -> Array:
+def stabilities(sample_fits: SampleFits, ks: Sequence[int]) -> Array:
     """The mean adjusted Rand index between the labels that the halves' centres give the rows."""
-    trial = replace(trial.thinned(max(ROWS, ROWS_PER_CLUSTER * max(ks))), n_init=RESTARTS)
-    weights = trial.weights / trial.weights.mean()
+    sample_fits = replace(
+        sample_fits.thinned(max(ROWS, ROWS_PER_CLUSTER * max(ks))), n_init=RESTARTS
+    )
+    weights = sample_fits.weights / sample_fits.weights.mean()
     scores = np.full((SPLITS, len(ks)), np.nan)
     for split in track(range(SPLITS), SPLITS):
-        order = trial.rng.permutation(len(trial))
-        first, second = (trial.subset(order[start::2]).fitted(ks).fits for start in (0, 1))
+        order = sample_fits.rng.permutation(len(sample_fits))
+        first, second = (sample_fits.subset(order[start::2]).fitted(ks).fits for start in (0, 1))
         for at, k in enumerate(ks):
             if k > 1 and k in first and k in second:
-                one, other = trial.labels([first[k], second[k]]).astype(np.int32)
+                one, other = sample_fits.labels([first[k], second[k]]).astype(np.int32)
                 scores[split, at] = adjusted_rand(one, other, weights)
     return scores.mean(axis=0)
 

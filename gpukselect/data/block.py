@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-Array: TypeAlias = Any
-"""A NumPy or CuPy array."""
+Array: TypeAlias = NDArray[Any]
+"""A NumPy array, or a CuPy array, which has the same interface and publishes no types."""
 
 
 @dataclass(frozen=True)
@@ -45,5 +46,11 @@ def on_device(array: object) -> bool:
     return not isinstance(array, type) and hasattr(array, "__cuda_array_interface__")
 
 
-def to_host(array: Array) -> Array:
+def device_of(array: Any) -> int | None:
+    """The number of the GPU that holds the array, or None on the host."""
+    return array.device.id if on_device(array) else None
+
+
+def to_host(array: Any) -> Any:
+    """A device array as a NumPy one. Anything else, None too, comes back as it is."""
     return array.get() if on_device(array) else array

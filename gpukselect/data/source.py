@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .block import Array, Block, on_device, to_host
+from .block import Array, Block, device_of, on_device, to_host
 from .tables import is_numeric, table_values
 
 MAX_COLUMNS = 100_000
@@ -121,7 +121,7 @@ def check_weight_shape(shape: tuple[int, ...], rows: int) -> None:
 
 
 def _wrapper(X: Any, library: str, values: Array) -> Callable[[Array], Any]:
-    device = values.device.id if on_device(values) else None
+    device = device_of(values)
     return partial(_wrap, library, X.index if library in ("pandas", "cudf") else None, device)
 
 

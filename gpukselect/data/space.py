@@ -29,6 +29,10 @@ class Space:
     def identity(cls, columns: int, dtype: np.dtype, spherical: bool = False) -> "Space":
         return cls(np.zeros(columns, working_dtype(dtype)), np.ones(columns), 1.0, spherical)
 
+    def treated(self, values: Array) -> Array:
+        """A tile of the input's rows, ready to be shifted and scaled, on the same device."""
+        return values
+
     @property
     def dtype(self) -> np.dtype:
         return self.shift.dtype

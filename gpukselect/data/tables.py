@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..words import listed
+from ..messages.words import listed
 from .block import Array
 
 COPIED_CELLS = 2**18  # A table this small is copied sooner than it is examined.
@@ -37,7 +37,7 @@ class Columns:
         return np.array(self.columns, dtype or self.dtype).T
 
 
-def table_values(table: Any, library: str) -> tuple[Array, tuple[str, ...]]:
+def table_values(table: Any, library: str) -> tuple[Any, tuple[str, ...]]:
     """A table's numbers and its column names. Missing values become NaN."""
     if library == "polars":
         table, library = table.to_arrow(), "pyarrow"
@@ -90,7 +90,7 @@ def _pandas_column(column: Any) -> Array:
     )
 
 
-def _arrow_values(table: Any, names: tuple[str, ...]) -> tuple[Array, tuple[str, ...]]:
+def _arrow_values(table: Any, names: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:
     from pyarrow import types
 
     numeric = [is_arrow_number(kind) for kind in table.schema.types]

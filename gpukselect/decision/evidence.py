@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..compiled.layout import padded
+from ..backends.compiled.layout import padded
 from ..criteria.elbow import LOOK_AHEAD
-from ..criteria.trial import Trial
 from ..data.block import Array
+from ..kmeans.sample_fits import SampleFits
 from .neighbours import crossings, nearest_neighbours
 from .observations import Observations
 from .outliers import strays
@@ -53,22 +53,22 @@ class Evidence:
         return set(_rising(self.groups)) - set(self.splits)
 
     @classmethod
-    def of(cls, trial: Trial) -> "Evidence":
-        seen = Observations.of(trial)
+    def of(cls, sample_fits: SampleFits) -> "Evidence":
+        seen = Observations.of(sample_fits)
         neighbours = nearest_neighbours(seen.backend, seen.unrounded[seen.core])
         # Rounding hides a twelfth of each squared step.
-        hidden = np.sum(seen.copies.steps.astype(float) ** 2) / 12 * trial.weights.sum()
-        return cls(seen, neighbours, float(hidden)).with_fits(trial)
+        hidden = np.sum(seen.copies.steps.astype(float) ** 2) / 12 * sample_fits.weights.sum()
+        return cls(seen, neighbours, float(hidden)).with_fits(sample_fits)
 
-    def with_fits(self, trial: Trial) -> "Evidence":
-        """With the trial's fits measured too.
+    def with_fits(self, sample_fits: SampleFits) -> "Evidence":
+        """With the sample's fits measured too.
 
         Of the k that give the same number of groups only the least is a candidate, so stray rows
         get a centre only where a group would otherwise lose its own.
         """
         seen, groups = self.observations, dict(self.groups)
         inertias, scatters = dict(self.inertias), dict(self.scatters)
-        if not (fresh := {k: fit for k, fit in trial.fits.items() if k not in groups}):
+        if not (fresh := {k: fit for k, fit in sample_fits.fits.items() if k not in groups}):
             return self
         labels, numbers = dict(zip(fresh, seen.labels(fresh.values()), strict=True)), {}
         for k, fit in fresh.items():

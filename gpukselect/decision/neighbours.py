@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..backends.compiled.jit import kernel
+from ..backends.compiled.layout import TILE, Cloud, buffer
+from ..backends.compiled.simd import bits, filled, lane_count, lanes, lowest_bit, store
 from ..backends.protocol import Backend
-from ..compiled.jit import kernel
-from ..compiled.layout import TILE, Cloud, buffer
-from ..compiled.simd import bits, filled, lane_count, lanes, lowest_bit, store
 from ..data.block import Array
 
 NEIGHBOURS = 15

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..sweep.dataset import Dataset
-from ..sweep.fit import Fit
-from ..words import counted, listed
+from ..kmeans.dataset import Dataset
+from ..kmeans.fit import Fit
+from ..messages.words import counted, listed
 
 DOMINANT = 0.95  # of the variance
 MOST_DOMINANT = 4  # columns
@@ -14,11 +14,11 @@ MOST_DOMINANT = 4  # columns
 
 def data_notes(data: Dataset, fits: Mapping[int, Fit], asked: Sequence[int] | None) -> list[str]:
     notes = []
-    top, rows = max(fits), data.survey.rows
+    top, rows = max(fits), data.stats.rows
     cut = asked is not None and top < asked[-1]
     if cut and top >= rows:
         notes.append(f"The data has only {counted(rows, 'row')}, so the range stops at k = {top}.")
-    elif cut and fits[top].inertia <= 1e-10 * data.variance.sum() * data.survey.moments.weight:
+    elif cut and fits[top].inertia <= 1e-10 * data.variance.sum() * data.stats.moments.weight:
         distinct = "1 row is" if top == 1 else f"{top:,} rows are"
         notes.append(f"Only {distinct} distinct, so the range stops at k = {top}.")
     elif cut:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..backends.protocol import Backend, Centers
-from ..criteria.silhouette_sample import stratify
-from ..criteria.trial import Trial
 from ..data.block import Array, to_host
 from ..data.distinct import distinct_rows
-from ..sweep.fit import Fit, host_labels
-from ..sweep.projection import leading_directions
+from ..kmeans.fit import Fit, host_labels
+from ..kmeans.projection import leading_directions
+from ..kmeans.sample import stratify
+from ..kmeans.sample_fits import SampleFits
 from .copies import Copies
 
 ROWS = 10_000  # The cap also keeps a huge sample from making a trivial valley count.
@@ -38,15 +38,21 @@ class Observations:
     core_weights: Array  # theirs, with the weight of the rows that they stand for
 
     @classmethod
-    def of(cls, trial: Trial) -> "Observations":
-        finest, backend, rng = trial.fits[max(trial.fits)], trial.backend, np.random.default_rng(0)
+    def of(cls, sample_fits: SampleFits) -> "Observations":
+        finest, backend, rng = (
+            sample_fits.fits[max(sample_fits.fits)],
+            sample_fits.backend,
+            np.random.default_rng(0),
+        )
         most = max(ROWS, ROWS_PER_CLUSTER * len(finest.centers))
-        trial = trial.thinned(most)
-        distinct, inverse = distinct_rows(to_host(trial.block.values))
+        sample_fits = sample_fits.thinned(most)
+        distinct, inverse = distinct_rows(to_host(sample_fits.block.values))
         order = np.argsort(np.einsum("ij,j->i", distinct, rng.normal(size=distinct.shape[1])))
         order = rng.permutation(order)
         distinct = distinct[order]
-        counts, masses = (np.bincount(inverse, w)[order] for w in (trial.copies, trial.weights))
+        counts, masses = (
+            np.bincount(inverse, w)[order] for w in (sample_fits.copies, sample_fits.weights)
+        )
 
         copies = Copies.of(distinct, counts, most, rng)
         weights = copies.expand(masses / copies.observations)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..criteria.elbow import around
-from ..criteria.trial import Trial
 from ..data.block import Array, Block
-from ..sweep.lloyd import Patience
+from ..kmeans.lloyd import StoppingRule
+from ..kmeans.sample_fits import SampleFits
 from .evidence import ALWAYS_TRIED, LEAST_ROWS
 from .observations import DIRECTIONS, few_directions
 
@@ -18,18 +18,18 @@ BEND = 1.4  # the slope of log inertia on log k before a knee, over that after i
 ZOOM = 4
 MARGIN = 2
 ROWS = 20 * LIMIT
-ROUGH = Patience(1e-2, 2)
+ROUGH = StoppingRule(1e-2, 2)
 
 
-def probed(trial: Trial) -> Trial:
+def probed(sample_fits: SampleFits) -> SampleFits:
     """With fits around the last knee up to the limit, if there is one.
 
     The probes go all the way, since a 10 × 10 grid of groups looks settled at 10.
     """
-    top = min(LIMIT * GROWTH, len(trial) // LEAST_ROWS)
-    if max(trial.fits) < ALWAYS_TRIED or top < ALWAYS_TRIED * GROWTH:
-        return trial
-    scout = _scout(trial)
+    top = min(LIMIT * GROWTH, len(sample_fits) // LEAST_ROWS)
+    if max(sample_fits.fits) < ALWAYS_TRIED or top < ALWAYS_TRIED * GROWTH:
+        return sample_fits
+    scout = _scout(sample_fits)
     first = ALWAYS_TRIED / GROWTH
     steps = round(np.log(top / first) / np.log(GROWTH))
     ks = np.geomspace(first, top, steps + 1).round().astype(int).tolist()
@@ -40,16 +40,16 @@ def probed(trial: Trial) -> Trial:
     if not knees:
         # A curve that is still steepening may have its knee beyond the limit. Valleys will tell.
         steepening = top > LIMIT and slopes[-1] > BEND**2 * slopes[-4]
-        return also_fitted(trial, [LIMIT - 1, LIMIT]) if steepening else trial
+        return also_fitted(sample_fits, [LIMIT - 1, LIMIT]) if steepening else sample_fits
     # A knee between two probes bends the curve at both.
     knee = max((k for k in knees if k * GROWTH * 1.1 > knees[-1]), key=bends.__getitem__)
     low, high = ks[ks.index(knee) - 1], ks[ks.index(knee) + 1]
     knee = _corner(scout, low, high)
     window = around(range(knee - MARGIN, knee + MARGIN + 1))
-    return also_fitted(trial, [k for k in window if k > ALWAYS_TRIED])
+    return also_fitted(sample_fits, [k for k in window if k > ALWAYS_TRIED])
 
 
-def _corner(scout: Trial, low: int, high: int) -> int:
+def _corner(scout: SampleFits, low: int, high: int) -> int:
     """The k whose inertia lies furthest below the chord, found by narrowing in on it."""
     corner, step = low, high - low
     while step > 1:
@@ -63,18 +63,18 @@ def _corner(scout: Trial, low: int, high: int) -> int:
     return corner
 
 
-def also_fitted(trial: Trial, ks: list[int]) -> Trial:
+def also_fitted(sample_fits: SampleFits, ks: list[int]) -> SampleFits:
     """At large k, repair from the neighbours does more than restarts, at far less cost."""
-    return replace(replace(trial, n_init=1).fitted(ks), n_init=trial.n_init)
+    return replace(replace(sample_fits, n_init=1).fitted(ks), n_init=sample_fits.n_init)
 
 
-def _scout(trial: Trial) -> Trial:
+def _scout(sample_fits: SampleFits) -> SampleFits:
     """A copy of the sample on which rough fits at large k are cheap."""
-    trial = trial.thinned(ROWS)
-    rows, backend = trial.block.values, trial.backend
+    sample_fits = sample_fits.thinned(ROWS)
+    rows, backend = sample_fits.block.values, sample_fits.backend
     if rows.shape[1] > DIRECTIONS:
-        rows = backend.product(rows, few_directions(backend, rows, trial.rng))
-    return replace(trial, block=Block(rows, trial.weights), spherical=False, n_init=1)
+        rows = backend.product(rows, few_directions(backend, rows, sample_fits.rng))
+    return replace(sample_fits, block=Block(rows, sample_fits.weights), spherical=False, n_init=1)
 
 
 def _logs(inertias: Mapping[int, float], ks: list[int]) -> Array:

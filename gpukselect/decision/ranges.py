@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..criteria.elbow import LOOK_AHEAD, around
-from ..criteria.trial import Trial
-from ..options import Options
-from ..sweep.dataset import Dataset
-from ..sweep.sample import Sample
-from ..sweep.sweep import sample_size
+from ..criteria.options import Options
+from ..kmeans.dataset import Dataset
+from ..kmeans.sample import Sample
+from ..kmeans.sample_fits import SampleFits
+from ..kmeans.sweep import sample_size
 from .evidence import ALWAYS_TRIED, STEP, Evidence
 from .probe import also_fitted, probed
 from .rule import NOTABLE, Support, support_for
@@ -27,45 +27,49 @@ def planned(options: Options) -> Sequence[int]:
     return options.ks or USUAL
 
 
-def explore(data: Dataset, options: Options, rng: np.random.Generator) -> tuple[Sample, Trial]:
+def explore(data: Dataset, options: Options, rng: np.random.Generator) -> tuple[Sample, SampleFits]:
     """Draw the sample, and fit it at every k that bears on the answer."""
     asked, tried = options.ks, _tried(options)
     sample = data.sample(sample_size(data, asked[-1] if asked else SIZED_FOR), max(tried), rng)
-    trial = Trial.of(data, sample, options.n_init, rng).fitted(tried)
+    sample_fits = SampleFits.of(data, sample, options.n_init, rng).fitted(tried)
     if asked is None:
-        return sample, probed(trial)
-    if asked[0] not in trial.fits:
+        return sample, probed(sample_fits)
+    if asked[0] not in sample_fits.fits:
         # Every k asked for exceeds the distinct rows. If those are few, they are the clusters.
-        trial = trial.fitted(USUAL)
-        if min(trial.inertias.values()) > 0:
+        sample_fits = sample_fits.fitted(USUAL)
+        if min(sample_fits.inertias.values()) > 0:
             k = asked[0]
             raise ValueError(f"X has fewer than {k} distinct rows, so k={k} cannot be fitted.")
-    return sample, trial
+    return sample, sample_fits
 
 
-def weigh(trial: Trial, options: Options) -> tuple[Trial, Support]:
-    """The support for each k, and the trial with any larger k that the support called for."""
-    support, top = support_for(Evidence.of(trial)), ALWAYS_TRIED + LOOK_AHEAD
+def weigh(sample_fits: SampleFits, options: Options) -> tuple[SampleFits, Support]:
+    """The support for each k, and the sample with any larger k that the support called for."""
+    support, top = support_for(Evidence.of(sample_fits)), ALWAYS_TRIED + LOOK_AHEAD
 
-    def widened(ks: Sequence[int]) -> tuple[Trial, Support]:
-        wider = also_fitted(trial, [k for k in ks if k not in trial.fits])
+    def widened(ks: Sequence[int]) -> tuple[SampleFits, Support]:
+        wider = also_fitted(sample_fits, [k for k in ks if k not in sample_fits.fits])
         return wider, support_for(support.evidence.with_fits(wider))
 
     for flight in LADDER:
         ks = [k for k in flight if LADDER_ROWS * k <= len(support.evidence.observations.distinct)]
         if not ks or not _may_lie_beyond(support, top):
             break
-        untried = [k for k in ks if not any(k / STEP < near < k * STEP for near in trial.fits)]
-        (trial, support), top = widened(untried), flight[-1]
+        untried = [
+            k for k in ks if not any(k / STEP < near < k * STEP for near in sample_fits.fits)
+        ]
+        (sample_fits, support), top = widened(untried), flight[-1]
     if options.ks is None and (best := support.best) > ALWAYS_TRIED:
-        trial, support = widened(range(best - LOOK_AHEAD, best + LOOK_AHEAD + 1))
-    return trial, support
+        sample_fits, support = widened(range(best - LOOK_AHEAD, best + LOOK_AHEAD + 1))
+    return sample_fits, support
 
 
-def reported(trial: Trial, support: Support | None, options: Options) -> list[int]:
+def reported(sample_fits: SampleFits, support: Support | None, options: Options) -> list[int]:
     """The k that get a row of the table."""
-    ks = options.ks or (_near(support, list(trial.fits)) if support else list(trial.fits))
-    return [k for k in ks if k in trial.fits] or [max(trial.fits)]
+    ks = options.ks or (
+        _near(support, list(sample_fits.fits)) if support else list(sample_fits.fits)
+    )
+    return [k for k in ks if k in sample_fits.fits] or [max(sample_fits.fits)]
 
 
 def _tried(options: Options) -> set[int]:

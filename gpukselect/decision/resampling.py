@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..backends.numpy.backend import NumpyBackend
+from ..backends.compiled.layout import Cloud
+from ..backends.numpy.cpu_backend import NumpyBackend
 from ..backends.protocol import Backend, Centers
-from ..compiled.layout import Cloud
 from ..criteria.stability import adjusted_rand
 from ..data.block import Array
-from ..sweep.seeding import seed, trials
+from ..kmeans.seeding import seed, trials
 
 RESAMPLES = 12
 RESTARTS = 3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..compiled.jit import kernel
-from ..compiled.layout import add_span, buffer, direct
-from ..compiled.simd import SPAN
+from ..backends.compiled.jit import kernel
+from ..backends.compiled.layout import add_span, buffer, direct
+from ..backends.compiled.simd import SPAN
 from ..data.block import Array
 
 BINS = 32

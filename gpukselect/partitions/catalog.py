@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 
 from ..data.source import check_shape
 from ..data.tables import is_arrow_number, refuse_other_columns
-from ..files.binary import array_names, map_array
-from ..files.columns import list_name
-from ..files.paths import PARQUET, find_inputs
-from ..files.vectors import is_list
+from ..io.binary import array_names, map_array
+from ..io.columns import list_name
+from ..io.paths import PARQUET, find_inputs
+from ..io.vectors import is_list
 from .shards import ArrayShard, Field, ParquetShard
 from .stored import Stored
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..backends.protocol import Backend
 from ..data.block import Array, Block
-from .protocol import CrossTask, T, Task
+from .interface import CrossTask, T, Task
 
 
 @dataclass(frozen=True)

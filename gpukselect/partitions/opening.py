@@ -9,12 +9,12 @@ import numpy as np
 
 from ..backends.choose import choose_backend
 from ..data.block import Array, Block, on_device, to_host
-from ..data.labels import check_count
+from ..data.labelings import check_count
 from ..data.source import as_source, as_weights, is_lazy
 from .catalog import as_stored
+from .interface import Partitions
 from .kinds import is_mapped, is_stored, stand_in
 from .local import Local
-from .protocol import Partitions
 from .streamed import Streamed
 
 LOADED_BYTES = 2**27  # Files with no more numbers than this are read once.
@@ -43,9 +43,9 @@ def open_rows(
 ) -> Iterator[Opened]:
     """`centers` is about how many points each row will be measured against: the job's size."""
     if client is not None or is_lazy(X):
-        from .dask.opening import open_spread
+        from .dask.distribute import open_on_dask
 
-        with open_spread(X, sample_weight, labels, client, backend, centers, n_jobs) as opened:
+        with open_on_dask(X, sample_weight, labels, client, backend, centers, n_jobs) as opened:
             yield Opened(*opened)
         return
 

@@ -12,9 +12,9 @@ from ..backends.protocol import Backend
 from ..data.block import Array, Block, to_host
 from ..data.source import as_source, is_lazy
 from .catalog import as_stored
+from .interface import Task
 from .kinds import is_mapped, is_stored, stand_in
 from .opening import open_rows
-from .protocol import Task
 
 MAPPED_ROWS = 2**22  # at a time, which bounds the temporary arrays
 

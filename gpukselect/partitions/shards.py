@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..data.block import Array
-from ..files.binary import array_names, map_array
-from ..files.vectors import copy_vectors
+from ..io.binary import array_names, map_array
+from ..io.vectors import copy_vectors
 
 READ_BUFFER = 2**18  # per column: without one, Arrow reads a row group whole
 

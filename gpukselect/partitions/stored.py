@@ -76,4 +76,4 @@ class Stored:
 
 def complete_rows(matrix: Array) -> Array:
     missing = np.isnan(matrix)
-    return ~missing.any(axis=1) if missing.any() else np.ones(len(matrix), bool)
+    return np.asarray(~missing.any(axis=1) if missing.any() else np.ones(len(matrix), bool))

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..backends.protocol import Backend
 from ..data.block import Array, Block
-from ..progress import track
-from .protocol import CrossTask, T, Task
+from ..messages.progress import track
+from .interface import CrossTask, T, Task
 from .stored import Stored
 
 

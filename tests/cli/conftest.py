@@ -3,7 +3,7 @@ from collections import namedtuple
 import pytest
 
 from gpukselect.cli import main
-from tests.files.samples import wine
+from tests.io.samples import wine
 
 Run = namedtuple("Run", "status out err")
 

@@ -29,7 +29,9 @@ import pytest
     ],
 )
 def test_a_bad_option_is_one_line_before_any_reading(run, monkeypatch, options, status, cause):
-    monkeypatch.setattr("gpukselect.cli.select.read_rows", lambda *_: pytest.fail("It read."))
+    monkeypatch.setattr(
+        "gpukselect.cli.select_command.read_rows", lambda *_: pytest.fail("It read.")
+    )
     result = run(f"select wine.csv --json {options}")
     assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
     assert cause in result.err
@@ -43,7 +45,7 @@ def test_a_failed_write_keeps_the_old_file_and_prints_the_answer(run, monkeypatc
         raise failure
 
     Path("out.csv").write_text("old")
-    monkeypatch.setattr("gpukselect.files.labels._fields", fail)
+    monkeypatch.setattr("gpukselect.io.writing._fields", fail)
     result = run("select wine.csv --k 3 --criteria elbow --labels out.csv")
     assert result.status == status
     assert "Best k: 3" in result.out

@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import gpukselect
-from tests.files.samples import WINE_VARIANTS, save, wine
+from tests.io.samples import WINE_VARIANTS, save, wine
 
 QUICK = "--k 2:4 --criteria elbow"
 

@@ -8,8 +8,8 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_samples
 
 from gpukselect import select_k
-from gpukselect.findings import Preview
-from gpukselect.plots.tree import grow
+from gpukselect.result.findings import Preview
+from gpukselect.result.plots.tree import grow
 
 from .samples import NAMES, QUICK, groups, with_every_score
 

@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 from gpukselect import load, select_k
-from gpukselect.report import page
+from gpukselect.result.report import page
 
 from .samples import NAMES, QUICK, groups, with_every_score
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from gpukselect import select_k
-from gpukselect.summary import numerals
+from gpukselect.result.summary import numerals
 
 from .samples import NAMES, QUICK, groups, with_every_score
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpukselect import load, saving, select_k
+from gpukselect import load, select_k
+from gpukselect.result import saving
 
 from .samples import QUICK, groups, with_every_score
 

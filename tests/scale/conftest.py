@@ -1,6 +1,6 @@
 import pytest
 
-from gpukselect.partitions.dask.clusters import local_workers
+from gpukselect.partitions.dask.clients import local_workers
 
 
 @pytest.fixture(scope="package")

@@ -127,6 +127,6 @@ def test_gpus_with_no_gpu(refusal):
 
 
 def test_a_cluster_without_dask(refusal, monkeypatch):
-    monkeypatch.delattr("gpukselect.partitions.dask.clusters")
-    monkeypatch.setitem(sys.modules, "gpukselect.partitions.dask.clusters", None)
+    monkeypatch.delattr("gpukselect.partitions.dask.clients")
+    monkeypatch.setitem(sys.modules, "gpukselect.partitions.dask.clients", None)
     assert "`dask` extra" in refusal("select wine.csv --workers 2")

@@ -124,7 +124,7 @@ def test_rounds_do_not_grow_with_rows_and_results_stay_small(in_process):
         with counting() as traffic:
             select_k(X, range(2, 10), client=in_process)
         counts.append(traffic.rounds)
-        tallies = [done for done in traffic.passes if done.name == "tally"]
+        tallies = [done for done in traffic.passes if done.name == "summed"]
         assert max(max(done.task, done.merged, *done.results) for done in tallies) < 8000
     assert counts[1] <= counts[0] <= 12
 

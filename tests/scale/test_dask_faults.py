@@ -17,8 +17,8 @@ from pandas.testing import assert_frame_equal
 
 from gpukselect import select_k
 from gpukselect.backends.gpu import gpu_present
+from gpukselect.partitions.dask.dask_partitions import DaskPartitions
 from gpukselect.partitions.dask.engine import ClusterEngine
-from gpukselect.partitions.dask.spread import Spread
 
 from ..examples import TRI, groups
 
@@ -60,7 +60,7 @@ def test_a_killed_worker_changes_nothing(client, victim, monkeypatch, kind, mome
     X = rows if kind == "memory" else da.from_array(rows, (2500, -1))
     options = {"client": client, "sample_weight": None if kind == "lazy" else 1 + rows[:, 0] ** 2}
     expected = select_k(X, KS, **options)
-    reduce, pid = Spread.reduce, victim.pid
+    reduce, pid = DaskPartitions.reduce, victim.pid
 
     def fatal(self, task, *merge):
         def dying(backend, block):
@@ -68,14 +68,14 @@ def test_a_killed_worker_changes_nothing(client, victim, monkeypatch, kind, mome
                 psutil.Process().kill()
             return task(backend, block)
 
-        if task.func.__name__ != "_tally":
+        if task.func.__name__ != "_block_sums":
             return reduce(self, task, *merge)
         if moment == "between":
             victim.kill()
             wait_for(lambda: len(client.nthreads()) == 2)
         return reduce(self, dying, *merge)
 
-    monkeypatch.setattr(Spread, "reduce", fatal)
+    monkeypatch.setattr(DaskPartitions, "reduce", fatal)
     result = select_k(X, KS, **options)
     assert victim.wait(10) != 0
     assert_frame_equal(result.table, expected.table, check_exact=True)

@@ -127,7 +127,7 @@ def test_a_client_with_no_gpu_drives_workers_that_have_one(in_process, gpu, monk
     def refuse(*args):
         raise RuntimeError("no GPU")
 
-    monkeypatch.setattr("gpukselect.partitions.dask.opening.choose_backend", refuse)
+    monkeypatch.setattr("gpukselect.partitions.dask.distribute.choose_backend", refuse)
     result = select_k(X, range(2, 5), backend="cupy", client=in_process)
     assert result.backend == "cupy"
     assert_frame_equal(result.table, select_k(TRI, range(2, 5)).table, rtol=1e-6)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled.jit import inlined
-from ...compiled.layout import CACHE_LINE, TILE, direct, padded
-from ...compiled.simd import (
+from ...data.block import Array
+from ..compiled.jit import inlined
+from ..compiled.layout import CACHE_LINE, TILE, direct, padded
+from ..compiled.simd import (
     SPAN,
     bits,
     filled,
@@ -19,7 +20,6 @@ from ...compiled.simd import (
     transpose,
     where,
 )
-from ...data.block import Array
 from ..formulas import SAME_POINT
 from .tiles import DEPTH, PANEL, Tile
 

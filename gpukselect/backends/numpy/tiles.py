@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled.jit import inlined, inner
-from ...compiled.layout import TILE, buffer, padded
-from ...compiled.simd import SPAN, last_span, prefetch, span, store, total, widened
 from ...data.block import Array
 from ...data.space import Space
+from ..compiled.jit import inlined, inner
+from ..compiled.layout import TILE, buffer, padded
+from ..compiled.simd import SPAN, last_span, prefetch, span, store, total, widened
 
 PANEL = 64  # points per product, and
 DEPTH = 96  # columns per step of it: the tile's part and the scores stay in the first cache

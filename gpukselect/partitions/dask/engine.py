@@ -114,7 +114,7 @@ class ClusterEngine(Engine):
         self.futures = [future for future in self.futures if future.key in keys]
 
     def _submit(self, graph: Graph, nodes: list[Node]) -> list[Node]:
-        # Large centres are in the graph on purpose: see `Spread.reduce`.
+        # Large centres are in the graph on purpose: see `DaskPartitions.reduce`.
         with config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             return self.client.get(graph.build(), [node.key for node in nodes], sync=False)
 

@@ -12,9 +12,9 @@ from ...backends.choose import choose_backend
 from ...backends.protocol import Backend
 from ...data.block import Array, Block, on_device, to_host
 from ...data.source import as_numbers, as_source
-from ...progress import reporting
+from ...messages.progress import reporting
+from ..interface import CrossTask, Task
 from ..kinds import stand_in
-from ..protocol import CrossTask, Task
 
 Held: TypeAlias = tuple[Array, Array | None, Array | None, int]
 """A block's fields. Dask sizes, spills and sends a plain tuple of host or device arrays."""
@@ -71,7 +71,7 @@ def hold(job: Job, start: int, rows: list[Any], weights: list[Any], labels: list
     return block.values, block.weights, block.labels, start
 
 
-def _joined(backend: Backend, pieces: Sequence[Array]) -> Array:
+def _joined(backend: Backend, pieces: Sequence[Array]) -> Any:
     if not pieces:
         return None
     xp = backend.xp if on_device(pieces[0]) else np
