@@ -58,7 +58,7 @@ def test_ctrl_c_stops_a_pass_and_leaves_nothing_behind(monkeypatch):
             os.kill(os.getpid(), signal.SIGINT)
         cluster_sums(*arguments)
 
-    monkeypatch.setattr(sums, "summed", interrupted)
+    monkeypatch.setattr(sums, "cluster_sums", interrupted)
     with pytest.raises(KeyboardInterrupt):
         inertia()
     assert state() == before
@@ -112,9 +112,15 @@ def test_no_folder_needs_to_be_writable(tmp_path):
         init.with_name("__pycache__").touch()
     (tmp_path / "home").touch()
     script = (
-        "import numpy as np; from gpukselect.progress import reporting;"
-        "from gpukselect.sweep import seeding; rng = np.random.default_rng(0)\n"
+        "import numpy as np; from gpukselect.messages.progress import reporting;"
+        "from gpukselect.kmeans import seeding; rng = np.random.default_rng(0)\n"
         "with reporting('auto'): print(seeding.seed_rows(np.eye(3), np.ones(3), 3, rng)[1])"
     )
     done = python(script, cwd=tmp_path, env={"HOME": str(tmp_path / "home")})
     assert (done.stdout, "Compiling" in done.stderr) == ("0.0\n", True)
+
+
+def test_threads_keep_to_the_cores_that_joblib_allows():
+    """joblib reads a container's quota, and this variable."""
+    script = "from gpukselect.backends.threads import thread_count; print(thread_count(None))"
+    assert python(script, env={**os.environ, "LOKY_MAX_CPU_COUNT": "1"}).stdout == "1\n"

@@ -1,6 +1,5 @@
 """A pool of threads for GIL-free kernels, with BLAS held to one thread while it is open."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,8 +25,12 @@ def thread_count(n_jobs: int | None, cores: int = 0) -> int:
     )
 
 
+@cache
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within the affinity mask and a container's quota, which are slow to read for each call."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 @cache

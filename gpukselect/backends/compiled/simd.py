@@ -4,6 +4,9 @@ Numba vectorises one loop at a time and goes through memory between them. A `Vec
 vector, which any processor runs on as many of its own registers as that takes. It has +, −, ×,
 <, <= and !=, with another vector or a number on the right. Arrays are C-ordered, and nothing checks
 their bounds.
+
+Numba has no public name for an array item's address or for the processor's features. This file
+takes them from `numba.core`, which is why pyproject.toml caps Numba's version.
 """
 
 import operator
@@ -15,7 +18,9 @@ from numba import config, extending, types
 from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-SPAN = 8  # values in a short vector, which runs along one row
+from . import interpreted
+from .interpreted import SPAN
+from .jit import INTERPRETED
 
 # A long vector holds one value from each of many rows. Five of them must fit in the registers.
 _FEATURES = vars(config)["CPU_FEATURES"]  # None, unless Numba is told to target another processor
@@ -23,7 +28,12 @@ _AVX512 = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None el
 _LONG_BITS = 2048 if _AVX512 else 512
 _INDEX = ir.IntType(32)
 
-intrinsic: Any = extending.intrinsic  # Callers leave out the first argument, which Numba supplies.
+
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """Callers leave out the first argument, which Numba supplies."""
+    if INTERPRETED:
+        return getattr(interpreted, definition.__name__)
+    return extending.intrinsic(definition)
 
 
 class Vector(types.Type):
@@ -101,22 +111,21 @@ _define(operator.ne, lambda builder, a, b: builder.fcmp_ordered("!=", a, b), com
 _define(operator.le, lambda builder, a, b: builder.fcmp_ordered("<=", a, b), compares=True)
 
 
-def _loader(vector_for: Callable[[Any], Vector]) -> Any:
-    def load(typing: Any, array: Any, i: Any, j: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _address(context, builder, signature.args, values, signature.return_type)
-            return builder.load(address, align=1)
-
-        return vector_for(array)(array, i, j), emit
-
-    return intrinsic(load)
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = _address(context, builder, signature.args, values, signature.return_type)
+    return builder.load(address, align=1)
 
 
-span = _loader(lambda array: Vector(array.dtype, SPAN))
-"""array[i, j : j + SPAN]"""
+@intrinsic
+def span(typing: Any, array: Any, i: Any, j: Any) -> Any:
+    """array[i, j : j + SPAN]"""
+    return Vector(array.dtype, SPAN)(array, i, j), _load
 
-lanes = _loader(_long)
-"""array[i, j : j + lane_count(array)]"""
+
+@intrinsic
+def lanes(typing: Any, array: Any, i: Any, j: Any) -> Any:
+    """array[i, j : j + lane_count(array)]"""
+    return _long(array)(array, i, j), _load
 
 
 @intrinsic
