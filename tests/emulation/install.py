@@ -21,8 +21,8 @@ def emulate(monkeypatch):
         if hasattr(module, "cupy"):
             monkeypatch.setattr(module, "cupy", arrays.Cupy())
     # Blocks of fewer threads are quicker to emulate, and make each thread's loops repeat.
-    monkeypatch.setattr(package.descent, "THREADS", 64)
-    monkeypatch.setattr(package.sums, "WARPS", 64)
+    monkeypatch.setattr(package.gpu_descent, "THREADS", 64)
+    monkeypatch.setattr(package.gpu_sums, "WARPS", 64)
     monkeypatch.setattr(_JitRawKernel, "__call__", kernels.launch)
     monkeypatch.setattr(cupy, "asarray", arrays.Cupy.asarray)
     monkeypatch.setattr(cupy.cuda, "Device", arrays.Device)
