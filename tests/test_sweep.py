@@ -14,6 +14,8 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, load_iris, load_sample_image, make_blobs
 
 from gpukselect import select_k
+from gpukselect.data.block import Block
+from gpukselect.kmeans.sample_fits import SampleFits
 
 from . import naive
 from .examples import LINE, TRI, groups
@@ -183,6 +185,15 @@ def test_weights_steer_the_sample():
     X = groups([100_000, 100_000, 30], [[0], [8], [20]])
     weights = np.r_[np.full(200_000, 0.01), np.full(30, 500)]
     assert np.abs(fit(X, 2, sample_weight=weights).centers.ravel() - [20, 4]).max() < 0.5
+
+
+@pytest.mark.parametrize(("width", "kept"), [(10.02, True), (11, False)])
+def test_a_given_start_stands_unless_the_search_is_clearly_better(engine, width, kept):
+    corners = np.array([[0, 0], [width, 0], [0, 10], [width, 10]], float)
+    block = Block(engine.xp.asarray(corners), np.ones(4))
+    searched = SampleFits(engine, block, np.ones(4), False, 10, np.random.default_rng(0))
+    fits = searched.fitted([2]).with_start(np.array([[4.0, 1], [4, 9]])).fits
+    assert fits[2].inertia == pytest.approx(width**2 if kept else 100)
 
 
 def test_cosine(backend):

@@ -11,7 +11,9 @@ from .dataset import Dataset
 from .fit import Fit, host_labels
 from .lloyd import StoppingRule
 from .sample import Sample, stratify
-from .sweep import ON_A_SAMPLE, fit_sample
+from .sweep import ON_A_SAMPLE, fit_sample, refine
+
+CLEARLY_BETTER = 0.01  # as a share of the inertia
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,19 @@ class SampleFits:
         )
         fits |= {k: f for k, f in self.fits.items() if k not in fits or f.inertia < fits[k].inertia}
         return replace(self, fits=dict(sorted(fits.items())))
+
+    def with_start(self, centers: Array) -> "SampleFits":
+        """With the fit that grows from `centers`, (k, columns) in working coordinates.
+
+        It stands for that k unless the searched fit is clearly better, so that clusters stay where
+        they were when nothing is gained by moving them. Call it after the last `fitted` at that k.
+        """
+        k = len(centers)
+        fit = refine(self.backend, self.block, {k: centers}, spherical=self.spherical).get(k)
+        searched = self.fits[k].inertia if k in self.fits else np.inf
+        if fit is None or searched < (1 - CLEARLY_BETTER) * fit.inertia:
+            return self
+        return replace(self, fits=dict(sorted((self.fits | {k: fit}).items())))
 
     def subset(self, which: Array, inflation: Array | float = 1.0) -> "SampleFits":
         """Some of the rows, not yet fitted."""

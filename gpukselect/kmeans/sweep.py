@@ -41,11 +41,24 @@ def fit_sample(
 ) -> dict[int, Fit]:
     """Fit working rows of positive weight at every k for which there are enough distinct ones."""
     block = backend.hold(block)
+    starts = _search(backend, block, sorted(set(ks)), n_init, rng)
+    return refine(backend, block, starts, spherical=spherical, stopping=stopping)
+
+
+def refine(
+    backend: Backend,
+    block: Block,
+    starts: Mapping[int, Array],
+    *,
+    spherical: bool = False,
+    stopping: StoppingRule = ON_A_SAMPLE,
+) -> dict[int, Fit]:
+    """Fit working rows from these centres. A k that cannot fill its clusters is left out."""
+    block = backend.hold(block)
     space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
-    ks = sorted(set(ks))
     if len(block) > LEAST_SAMPLE:  # Gains far below a sample's own error, k / m, are not real.
-        stopping = replace(stopping, tolerance=max(stopping.tolerance, ks[-1] / len(block) / 10))
-    starts = _search(backend, block, ks, n_init, rng)
+        error = max(starts, default=0) / len(block)
+        stopping = replace(stopping, tolerance=max(stopping.tolerance, error / 10))
     starts = {k: space.admit(centers) for k, centers in starts.items()}
     return settle(Local(backend, block), space, starts, stopping, block)
 
