@@ -7,8 +7,9 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from gpukselect.backends.cards import gpu_present
 from gpukselect.backends.choose import choose_backend
-from gpukselect.backends.gpu import gpu_present, gpu_problem
+from gpukselect.backends.gpu import gpu_problem
 
 
 def pytest_addoption(parser):

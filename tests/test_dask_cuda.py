@@ -13,7 +13,7 @@ from sklearn import metrics
 
 from benchmarks.datasets import groups
 from gpukselect import select_k, silhouette_samples
-from gpukselect.backends.gpu import gpu_present
+from gpukselect.backends.cards import gpu_present
 from gpukselect.data.block import on_device, to_host
 from gpukselect.partitions.dask.clients import gpu_workers
 from gpukselect.partitions.opening import open_rows

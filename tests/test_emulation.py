@@ -84,3 +84,17 @@ def test_host_operands_are_refused(gpu):
         gpu(np.ones(3)) + np.ones(3)
     with pytest.raises(TypeError, match="Implicit conversion"):
         np.asarray(gpu(np.ones(3)))
+
+
+@pytest.mark.parametrize("library", ["numpy", "cupy"])
+def test_array_functions_keep_device_arrays_on_the_device(gpu, library):
+    def treated(xp, rows, points):
+        rows = xp.clip(xp.where(xp.isnan(rows), 0.5, rows), -2, 2)
+        rows = xp.copysign(xp.log1p(abs(rows)), rows)
+        return points[xp.argmin(xp.matmul(rows, points.T), axis=1)]
+
+    rows, points = np.array([[np.nan, -9], [1, 3], [-1, 0]]), np.array([[1.0, 0], [0, 1], [-1, -1]])
+    found = treated(import_module(library), gpu(rows), gpu(points))
+    assert found.get().tolist() == treated(np, rows, points).tolist()
+    with pytest.raises(AssertionError, match="TF32"):
+        gpu(points, np.float32) @ gpu(points.T, np.float32)

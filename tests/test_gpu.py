@@ -2,26 +2,30 @@
 
 import pickle
 import sys
+import threading
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics
 from sklearn.cluster import KMeans
 
 import gpukselect
 from gpukselect import select_k, silhouette_score
 from gpukselect.backends import choose
 from gpukselect.backends import gpu as gpu_module
-from gpukselect.backends.gpu import gpu_present
+from gpukselect.backends.cards import gpu_present, visible_cards
 from gpukselect.backends.status import backend_statuses
-from gpukselect.data.block import on_device
+from gpukselect.data.block import Block, on_device
 
+from .emulation import driver
 from .examples import TRI, groups
 
 pytestmark = pytest.mark.gpu
 real_gpu = pytest.mark.skipif(not gpu_present(), reason="needs a real GPU")
+FREE_BYTES = "gpukselect.backends.cupy.gpu_memory.free_bytes"
 QUICK = {"k": range(2, 5), "n_init": 2, "criteria": ["elbow", "silhouette"]}
 
 
@@ -77,7 +81,7 @@ def test_host_data_that_does_not_fit_is_streamed(gpu, monkeypatch):
     from gpukselect.backends.cupy import gpu_backend as backend
     from gpukselect.backends.cupy import upload
 
-    monkeypatch.setattr(backend.CupyBackend, "free_bytes", lambda self: 0)
+    monkeypatch.setattr(FREE_BYTES, lambda _: (0, 0))
     monkeypatch.setattr(backend, "LEAST_SCRATCH", 2**14)
     monkeypatch.setattr(upload, "BUFFER_BYTES", 200)
     weights = np.arange(300) % 3
@@ -86,9 +90,9 @@ def test_host_data_that_does_not_fit_is_streamed(gpu, monkeypatch):
     assert_array_equal(result.labels, result.predict(TRI))
 
 
-@pytest.fixture
-def failing_products(gpu, monkeypatch):
-    """Scores of more than `limit.values` fail to allocate."""
+@pytest.fixture(params=["CuPy", "RMM"])
+def failing_products(gpu, monkeypatch, request):
+    """Scores of more than `limit.values` fail to allocate, with either allocator's error."""
     import cupy
 
     from gpukselect.backends.cupy import gpu_backend as backend
@@ -99,6 +103,8 @@ def failing_products(gpu, monkeypatch):
     def scarce(left, right):
         if len(left) * right.shape[1] > limit.values:
             limit.hits += 1
+            if request.param == "RMM":
+                raise MemoryError("std::bad_alloc: out_of_memory")
             raise cupy.cuda.memory.OutOfMemoryError(1, 0)
         return product(left, right)
 
@@ -118,6 +124,46 @@ def test_having_no_memory_at_all_is_a_clear_error(failing_products):
     failing_products.values = 0
     with pytest.raises(MemoryError, match="backend='numpy'"):
         select_k(TRI, **QUICK, backend="cupy")
+
+
+@pytest.mark.parametrize(("idle", "held"), [(10**6, True), (10**4, False)])
+def test_room_in_another_allocator_s_pool_is_found(emulated, monkeypatch, idle, held):
+    """As under RMM, whose pool has taken all that the driver had."""
+    from .emulation import arrays
+
+    def empty(shape, dtype=float, whole=arrays.Cupy.empty):
+        if np.prod(shape) * np.dtype(dtype).itemsize > idle:
+            raise MemoryError("std::bad_alloc: out_of_memory")
+        return whole(shape, dtype)
+
+    backend = choose.choose_backend("cupy", TRI, 3)[0]
+    monkeypatch.setattr(arrays.Device, "mem_info", (0, 2**33))
+    monkeypatch.setattr(arrays.Cupy.cuda, "get_allocator", lambda: empty)
+    monkeypatch.setattr(arrays.Cupy, "empty", staticmethod(empty))
+    with backend:
+        assert on_device(backend.hold(Block(TRI)).values) == held
+
+
+@pytest.mark.parametrize("columns", [3, 50])
+def test_a_slow_card_gets_short_launches(emulated, monkeypatch, columns):
+    from gpukselect.backends.cupy import gpu_backend, gpu_pairs
+
+    def counted(self, cuts, firsts, tiles, pieces):
+        sums = piece_sums(self, cuts, firsts, tiles, pieces)
+        pairs.append((tiles.stop - tiles.start) * gpu_pairs.TILE * sums.shape[1])
+        return sums
+
+    method, pairs, most = gpu_pairs._Fused if columns == 3 else gpu_pairs._Wide, [], 2**17 + 9
+    piece_sums = method.piece_sums
+    driver.install(monkeypatch, [driver.RTX_3060])
+    rate = visible_cards()[0].rate(np.dtype(np.float64))
+    monkeypatch.setattr(gpu_backend, "LAUNCH_SECONDS", most * (columns + 32) / rate)
+    monkeypatch.setattr(method, "piece_sums", counted)
+    X, labels = groups(200, np.eye(3, columns) * 4), np.arange(600) // 200
+    found = silhouette_score(X, labels, backend="cupy")
+    assert found == pytest.approx(metrics.silhouette_score(X, labels), 1e-9)
+    assert len(pairs) > 1
+    assert max(pairs) <= most
 
 
 def test_auto_takes_the_gpu_only_for_work_that_gains(gpu):
@@ -152,8 +198,12 @@ def test_a_back_end_asked_for_by_name_never_falls_back(name, advice, monkeypatch
 
 @pytest.fixture
 def cuml_double(gpu, monkeypatch):
-    """The signatures of cuML 26.10's KMeans over scikit-learn's. Returns the rows of each fit."""
-    fitted = []
+    """What cuML 26.2 and 26.10 take, over scikit-learn's KMeans. Returns the rows of each fit.
+
+    As in cuML, a thread's first fit makes a handle that its later ones use, whatever their device.
+    """
+    fitted, state = [], threading.local()
+    state.handle = "made on another device"
 
     class Double:
         def __init__(
@@ -168,8 +218,6 @@ def cuml_double(gpu, monkeypatch):
             n_init="auto",
             oversampling_factor=2.0,
             max_samples_per_batch=1 << 15,
-            device_buffer_samples=0,
-            init_size=0,
             output_type=None,
         ):
             assert tol > 0
@@ -178,6 +226,7 @@ def cuml_double(gpu, monkeypatch):
 
         def fit(self, X, y=None, sample_weight=None):
             assert X.dtype in (np.float32, np.float64)
+            assert vars(state).setdefault("handle", X.device.id) == X.device.id
             fitted.append(len(X))
             weights = None if sample_weight is None else sample_weight.get()
             self.cluster_centers_ = gpu(self.model.fit(X.get(), None, weights).cluster_centers_)
@@ -195,9 +244,7 @@ def cuml_double(gpu, monkeypatch):
 def test_cuml_fits_all_rows_or_else_the_sample(cuml_double, room, monkeypatch):
     X = groups(5000, np.eye(3) * 15, dtype=np.float32)
     if not room:
-        monkeypatch.setattr(
-            "gpukselect.backends.cupy.gpu_backend.CupyBackend.free_bytes", lambda _: 0
-        )
+        monkeypatch.setattr(FREE_BYTES, lambda _: (0, 0))
     options = {"criteria": ["elbow"], "sample_weight": np.arange(len(X)) % 4 + 1}
     result = select_k(X, **QUICK | options, backend="cuml")
     assert result.backend == "cuml"

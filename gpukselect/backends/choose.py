@@ -2,7 +2,9 @@
 
 from ..data.block import Array, device_of
 from ..messages.arguments import check_choice
-from .gpu import gpu_present, gpu_problem
+from .advice import install_advice
+from .cards import gpu_present
+from .gpu import gpu_problem
 from .numpy.cpu_backend import NumpyBackend
 from .protocol import Backend
 
@@ -41,10 +43,7 @@ def backend_problem(name: str, device: int | None = None) -> str:
         try:
             import cuml.cluster  # noqa: F401
         except Exception as error:  # It loads native libraries, which fail in many ways.
-            return (
-                f"cuML does not import ({error}): "
-                "install gpukselect's `cuml-cuda12` or `cuml-cuda13` extra"
-            )
+            return f"cuML does not import ({error}): {install_advice('cuml-cuda')}"
     return gpu_problem(device)
 
 

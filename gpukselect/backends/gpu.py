@@ -1,8 +1,6 @@
-"""Whether there is a GPU, and whether it gives right answers."""
+"""Whether the GPU gives right answers."""
 
-import ctypes
 import os
-import sys
 from functools import cache
 from importlib.util import find_spec
 
@@ -10,36 +8,26 @@ import numpy as np
 
 from ..data.block import Block, to_host
 from ..data.space import Space
+from .advice import cupy_conflict, install_advice
+from .cards import gpu_present, visible_cards
 from .protocol import Centers
-
-INSTALL = "install gpukselect's `cuda12` or `cuda13` extra, to match what `nvidia-smi` reports"
-
-
-@cache
-def driver_present() -> bool:
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
-
-
-def gpu_present() -> bool:
-    return driver_present() and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
 
 
 def gpu_problem(device: int | None = None) -> str:
     """Why the CuPy back end cannot run, or nothing if it passes a check with a known answer."""
-    if not gpu_present():
+    if not gpu_present() or not visible_cards():
         return "no GPU is visible: check that `nvidia-smi` runs, and CUDA_VISIBLE_DEVICES" + (
-            "" if find_spec("cupy") else f"; then {INSTALL}"
+            "" if find_spec("cupy") else f"; then {install_advice()}"
         )
     if not find_spec("cupy"):
-        return f"CuPy is not installed: {INSTALL}"
+        return f"CuPy is not installed: {install_advice()}"
     try:
         _check(device, os.getpid())
     except Exception as error:  # Drivers, compilers and libraries each have errors of their own.
-        return f"the GPU failed a small test ({type(error).__name__}: {str(error).strip()})"
+        failure = f"the GPU failed a small test ({type(error).__name__}: {str(error).strip()})"
+        if isinstance(error, MemoryError):
+            return failure
+        return cupy_conflict() or f"{failure}; if a library is missing, {install_advice()}"
     return ""
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .cards import driver_version, visible_cards
 from .choose import backend_problem
 from .threads import thread_count
 
@@ -10,24 +11,22 @@ from .threads import thread_count
 class Status:
     name: str
     available: bool
-    detail: str  # the devices, or why there are none
+    detail: str  # if it is not available: why, and what to install
 
 
 def backend_statuses() -> list[Status]:
     statuses = [Status("numpy", True, f"{thread_count(None)} threads")]
     for name in ("cupy", "cuml"):
         problem = backend_problem(name)
-        statuses.append(Status(name, not problem, problem or _devices()))
+        statuses.append(Status(name, not problem, problem or "passed a small test"))
     return statuses
 
 
-def _devices() -> str:
-    from cupy.cuda import runtime
-
-    cards = map(runtime.getDeviceProperties, range(runtime.getDeviceCount()))
-    names = [
-        f"{at}: {card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
-        for at, card in enumerate(cards)
+def gpu_descriptions() -> list[str]:
+    """A line for each visible GPU, by device number."""
+    return [
+        "{}, {:.0f} GiB, compute capability {}.{}, driver for CUDA {}.{}".format(
+            card.name, card.memory / 2**30, *card.capability, *driver_version()
+        )
+        for card in visible_cards()
     ]
-    major, minor = divmod(runtime.driverGetVersion() // 10, 100)
-    return "; ".join([*names, f"driver for CUDA {major}.{minor}"])

@@ -20,6 +20,9 @@ class Device(nullcontext):
     def __init__(self, device=None):
         super().__init__(self)
 
+    def use(self):
+        pass
+
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     __module__ = "cupy"
@@ -35,8 +38,11 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
         assert method == "__call__"
         assert ufunc.__name__ in _REAL, f"CuPy has no {ufunc.__name__}"
-        assert ufunc is not np.matmul, "matmul may round to TF32"
         return _call(ufunc, inputs, kwargs)
+
+    def __array_function__(self, function, types, args, kwargs):
+        """As in CuPy, NumPy's functions pass device arrays to the one of the same name."""
+        return getattr(Cupy(), function.__name__)(*args, **kwargs)
 
     def __getattr__(self, name):
         if name.startswith("_") or not hasattr(_REAL["ndarray"], name):
@@ -82,8 +88,16 @@ def _unwrap(value, strict=True):
 
 
 def _call(function, args, kwargs):
+    if function is np.matmul:
+        assert any(a.dtype == np.float64 for a in args), "matmul may round float32 to TF32"
     with np.errstate(all="ignore"):
         result = function(*_unwrap(args), **{k: _unwrap(v) for k, v in kwargs.items()})
+    return _wrap(result)
+
+
+def _wrap(result):
+    if isinstance(result, tuple):
+        return tuple(map(_wrap, result))
     return DeviceArray(result) if isinstance(result, np.ndarray | np.generic) else result
 
 
@@ -112,7 +126,7 @@ def _asarray(a, dtype=None):
 def gemm(transa, transb, a, b, out):
     assert (transa, transb) == ("N", "N")
     assert a.dtype == b.dtype == out.dtype
-    return _call(np.matmul, (a, b), {"out": out})
+    return _call(lambda a, b, out: np.matmul(a, b, out=out), (a, b, out), {})
 
 
 class Cupy:
@@ -126,12 +140,18 @@ class Cupy:
         Event=lambda: SimpleNamespace(synchronize=lambda: None, record=lambda stream: None),
         get_current_stream=lambda: SimpleNamespace(synchronize=lambda: None),
         memory=cupy.cuda.memory,
+        get_allocator=cupy.cuda.get_allocator,
     )
 
     def get_default_memory_pool(self):
-        return SimpleNamespace(free_bytes=lambda: 0, get_limit=lambda: 0)
+        malloc = _REAL["get_default_memory_pool"]().malloc
+        return SimpleNamespace(free_bytes=lambda: 0, get_limit=lambda: 0, malloc=malloc)
 
     def __getattr__(self, name):
-        if inspect.currentframe().f_back.f_globals["__name__"].startswith("cupyx.jit"):
-            return _REAL[name]  # The transpiler is reading a kernel.
-        return _bound(_REAL[name], getattr(np, name))
+        if name not in _REAL:
+            raise AttributeError(f"CuPy has no {name}")
+        real, caller = _REAL[name], inspect.currentframe().f_back.f_globals["__name__"]
+        # CuPy's own code, such as the transpiler reading a kernel, gets the real thing.
+        if caller.startswith("cupy") or isinstance(real, type) or not callable(real):
+            return real
+        return _bound(real, getattr(np, name))

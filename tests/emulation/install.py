@@ -10,9 +10,8 @@ import numpy as np
 from cupyx.jit._interface import _JitRawKernel
 
 import gpukselect.backends.cupy as package
-from gpukselect.backends import choose, gpu
 
-from . import arrays, kernels
+from . import arrays, driver, kernels
 
 
 def emulate(monkeypatch):
@@ -24,11 +23,9 @@ def emulate(monkeypatch):
     monkeypatch.setattr(package.gpu_descent, "THREADS", 64)
     monkeypatch.setattr(package.gpu_sums, "WARPS", 64)
     monkeypatch.setattr(_JitRawKernel, "__call__", kernels.launch)
-    monkeypatch.setattr(cupy, "asarray", arrays.Cupy.asarray)
-    monkeypatch.setattr(cupy.cuda, "Device", arrays.Device)
+    monkeypatch.setitem(sys.modules, "cupy", arrays.Cupy())  # for imports inside functions
     monkeypatch.setitem(sys.modules, "cupy.cublas", arrays)
     monkeypatch.setattr(cupy._core, "_full_mask", lambda: 0xFFFFFFFF)
     monkeypatch.setattr(cupy._core, "_get_warpsize", lambda: 32)
     monkeypatch.setattr(cupyx, "empty_pinned", np.empty)
-    monkeypatch.setattr(gpu, "gpu_present", lambda: True)
-    monkeypatch.setattr(choose, "gpu_present", lambda: True)
+    driver.install(monkeypatch, [driver.H100])

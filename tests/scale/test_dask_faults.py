@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from gpukselect import select_k
-from gpukselect.backends.gpu import gpu_present
+from gpukselect.backends.cards import gpu_present
 from gpukselect.partitions.dask.dask_partitions import DaskPartitions
 from gpukselect.partitions.dask.engine import ClusterEngine
 

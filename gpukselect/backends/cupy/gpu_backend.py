@@ -11,10 +11,11 @@ import numpy as np
 from ...data.block import Array, Block, on_device, to_host
 from ...data.space import Space
 from ...messages.progress import track
+from ..cards import PAIR_OVERHEAD, visible_cards
 from ..formulas import priority
 from ..protocol import Centers, ClusterSums, Distance, Drawn, Moments, Runs, SamplingPlan
 from ..threads import Threads
-from . import gpu_descent, gpu_pairs, gpu_rows, launch
+from . import gpu_descent, gpu_memory, gpu_pairs, gpu_rows, launch
 from .gpu_nearest import Stack
 from .gpu_rows import Frame
 from .gpu_sums import Sums
@@ -25,6 +26,8 @@ R = TypeVar("R")
 
 MOST_SCRATCH = 2**30  # Below this only when memory is short, so that tiles, and sums, repeat.
 LEAST_SCRATCH = 2**20
+# For one launch, by an estimate. Windows resets a GPU that drives a display after two seconds.
+LAUNCH_SECONDS = 0.1
 
 
 def _shrinking(
@@ -37,10 +40,10 @@ def _shrinking(
         while True:
             try:
                 return operation(self, *args, **kwargs)
-            except cupy.cuda.memory.OutOfMemoryError as error:
+            except MemoryError as error:
                 if self.scratch <= LEAST_SCRATCH:
                     raise MemoryError(
-                        f"The GPU is out of memory even with the smallest tiles ({error}) "
+                        f"Memory ran out even with the smallest tiles on the GPU ({error}). "
                         "Free some, ask for fewer values of k, or use backend='numpy'."
                     ) from None
                 self.scratch //= 4
@@ -62,7 +65,8 @@ class CupyBackend(Threads):
 
     def __enter__(self) -> Self:
         self.device.__enter__()
-        self.scratch = int(np.clip(self.free_bytes() // 12, LEAST_SCRATCH, MOST_SCRATCH))
+        _, most = gpu_memory.free_bytes(self.device)
+        self.scratch = int(np.clip(most // 12, LEAST_SCRATCH, MOST_SCRATCH))
         return super().__enter__()
 
     def __exit__(self, *error: object) -> None:
@@ -71,20 +75,15 @@ class CupyBackend(Threads):
         finally:
             self.device.__exit__(*error)
 
-    def free_bytes(self) -> int:
-        pool = cupy.get_default_memory_pool()
-        free = self.device.mem_info[0] + pool.free_bytes()
-        return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
-
     def hold(self, block: Block) -> Block:
         if not on_device(block.values):
             # Half of the memory is left for the tiles and for the labels of every k.
             row_bytes = block.values.shape[1] * block.values.dtype.itemsize + 32
-            if len(block) * row_bytes > self.free_bytes() // 2:
+            if not gpu_memory.has_room(self.device, 2 * len(block) * row_bytes):
                 return block
         try:
             return self._uploaded(block)
-        except cupy.cuda.memory.OutOfMemoryError:
+        except MemoryError:
             return block
 
     def _uploaded(self, block: Block) -> Block:
@@ -93,10 +92,20 @@ class CupyBackend(Threads):
         )
         return Block(upload(block.values, self), weights, labels, block.start)
 
+    def _launch_pairs(self, columns: int, dtype: np.dtype) -> int:
+        """The most distances that one launch may measure."""
+        rate = visible_cards()[self.device.id].rate(dtype)
+        return int(LAUNCH_SECONDS * rate / (columns + PAIR_OVERHEAD))
+
     def _tile_rows(self, block: Block, space: Space, centers: Centers | None = None) -> int:
-        values = block.values.shape[1] + 16
-        values += len(centers.values) + 2 * len(centers) if centers else 0
-        return min(len(block), max(1, self.scratch // (values * space.dtype.itemsize * 32)) * 32)
+        columns = max(block.values.shape[1], len(space.shift))
+        values = columns + 16 + (len(centers.values) + 2 * len(centers) if centers else 0)
+        most = self.scratch // (values * space.dtype.itemsize)
+        if not space.plain:  # `space.treated` makes a few float64 copies. Each gets a scratch.
+            most = min(most, self.scratch // (columns * 8))
+        if centers:
+            most = min(most, self._launch_pairs(columns, space.dtype) // len(centers.values))
+        return min(len(block), max(1, most // 32) * 32)
 
     def _tiles(self, block: Block, size: int) -> Iterator[tuple[slice, Block]]:
         for span, tile in track(block.tiles(size), launch.blocks(len(block), size)):
@@ -105,7 +114,7 @@ class CupyBackend(Threads):
     @_shrinking
     def prepare(self, values: Array, space: Space) -> Array:
         frame, block = Frame(space), Block(values)
-        out = cupy.empty(values.shape, space.dtype)
+        out = cupy.empty((len(values), len(space.shift)), space.dtype)
         for span, tile in self._tiles(block, self._tile_rows(block, space) or 1):
             frame.prepare(tile.values, out[span])
         return out
@@ -175,9 +184,7 @@ class CupyBackend(Threads):
             working, lengths = frame.prepare(tile.values)
             if not cupy.isfinite(lengths).all():
                 return None
-            found = (
-                gpu_pairs.distance_sums(working, alone, "euclidean", self.scratch).T * space.unit
-            )
+            found = self._pair_sums(working, alone, "euclidean").T * space.unit
             out[span] = found if on_device(out) else to_host(found)
         return out
 
@@ -214,7 +221,11 @@ class CupyBackend(Threads):
 
     @_shrinking
     def distance_sums(self, queries: Array, runs: Runs, distance: Distance) -> Array:
-        return gpu_pairs.distance_sums(queries, runs, distance, self.scratch)
+        return self._pair_sums(queries, runs, distance)
+
+    def _pair_sums(self, queries: Array, runs: Runs, distance: Distance) -> Array:
+        pairs = self._launch_pairs(queries.shape[1], queries.dtype)
+        return gpu_pairs.distance_sums(queries, runs, distance, self.scratch, pairs)
 
 
 class _Labels:

@@ -189,7 +189,10 @@ class _Wide:
         return out
 
 
-def distance_sums(queries: Array, runs: Runs, distance: Distance, scratch: int) -> Array:
+def distance_sums(
+    queries: Array, runs: Runs, distance: Distance, scratch: int, pairs: int
+) -> Array:
+    """(runs.count, queries). A launch takes about `scratch` bytes and `pairs` distances at most."""
     starts = to_host(runs.starts)
     edges = np.append(np.arange(0, starts[-1], TILE), starts[-1])
     cuts = np.union1d(starts, edges)
@@ -199,13 +202,13 @@ def distance_sums(queries: Array, runs: Runs, distance: Distance, scratch: int) 
 
     fused = queries.shape[1] * queries.itemsize <= FUSED_BYTES
     method = (_Fused if fused else _Wide)(runs, distance)
-    step = min(QUERIES, len(queries))
+    step = min(QUERIES, len(queries), max(1, pairs // (TILE * SPAN)) * SPAN)
     lines = min(2**15, scratch // (max(step, runs.count) * queries.itemsize))
     out = cupy.zeros((runs.count, len(queries)))
     for first in range(0, len(queries), step):
         part = queries[first : first + step]
         method.aim(part)
-        for tiles in _batches(firsts if fused else edges, lines):
+        for tiles in _batches(firsts if fused else edges, lines, pairs // (step * TILE)):
             pieces = slice(int(firsts[tiles.start]), int(firsts[tiles.stop]))
             sums = method.piece_sums(*on_device, tiles, pieces)
             members = cupy.zeros((len(sums), runs.count), sums.dtype)
@@ -214,13 +217,14 @@ def distance_sums(queries: Array, runs: Runs, distance: Distance, scratch: int) 
     return out
 
 
-def _batches(cumulative: Array, most: int) -> Iterator[slice]:
-    """Spans of tiles, at least one each, over which `cumulative` grows by at most `most`."""
+def _batches(cumulative: Array, most: int, tiles: int) -> Iterator[slice]:
+    """Spans of one to `tiles` tiles, over which `cumulative` grows by at most `most`."""
     first = 0
     while first < len(cumulative) - 1:
         last = int(np.searchsorted(cumulative, cumulative[first] + most, "right")) - 1
-        yield slice(first, max(last, first + 1))
-        first = max(last, first + 1)
+        last = max(min(last, first + tiles), first + 1)
+        yield slice(first, last)
+        first = last
 
 
 def _lengths(rows: Array) -> Array:

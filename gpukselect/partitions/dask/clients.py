@@ -9,7 +9,7 @@ from typing import Any
 
 from distributed import Client, LocalCluster
 
-from ...backends.gpu import gpu_present
+from ...backends.cards import gpu_present
 from ...backends.threads import thread_count
 
 # Without an address of its own, the scheduler's status server would ask for port 8787.
@@ -47,7 +47,7 @@ def gpu_workers(devices: list[int] | None) -> Iterator[Client]:
     if not gpu_present():
         raise RuntimeError("--gpus needs a GPU, and none is visible. Check that `nvidia-smi` runs.")
     if devices:  # This process searches the sample on a GPU too, and must keep to the same ones.
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, devices))
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(_physical(devices))
     try:
         from dask_cuda import LocalCUDACluster
 
@@ -58,6 +58,20 @@ def gpu_workers(devices: list[int] | None) -> Iterator[Client]:
         raise RuntimeError(f"Cannot start workers on the GPUs: {error}") from error
     with cluster, _client_of(cluster) as client:
         yield client
+
+
+def _physical(devices: list[int]) -> list[str]:
+    """Device numbers count the visible GPUs, as in CUDA. dask-cuda takes them for the machine's."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return [str(device) for device in devices]
+    names = [name.strip() for name in visible.split(",")]
+    if max(devices) >= len(names):
+        raise RuntimeError(
+            f"--gpus asks for device {max(devices)}, but CUDA_VISIBLE_DEVICES={visible} leaves "
+            f"{len(names)}, numbered from 0."
+        )
+    return [names[device] for device in devices]
 
 
 @contextmanager

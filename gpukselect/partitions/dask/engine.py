@@ -14,6 +14,8 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
 from ...backends.threads import thread_count
+from ...messages.progress import stage
+from .health import gather, worker_states
 
 Node: TypeAlias = Any
 """What may stand as a task's argument: a reference to a key, a value, or a nested task."""
@@ -75,16 +77,21 @@ class ClusterEngine(Engine):
     def __init__(self, client: Any, n_jobs: int | None) -> None:
         self.client = client
         self.futures: list[Any] = []
-        threads = client.nthreads().values() or [1]
-        self.workers, cores = len(threads), min(threads)
+        try:
+            workers = self._running().values()
+        except BaseException:
+            self.release()
+            raise
+        self.workers = len(workers)
+        cores = min(worker["nthreads"] for worker in workers)
         self.threads = min(thread_count(n_jobs, cores), cores)
-        limits = [worker["memory_limit"] for worker in client.scheduler_info()["workers"].values()]
+        limits = [worker["memory_limit"] for worker in workers]
         self.room = KEPT_SHARE * self.workers * min(filter(None, limits), default=float("inf"))
 
     def compute(self, graph: Graph, nodes: list[Node]) -> list[Any]:
         futures = self._submit(graph, nodes)
         try:
-            return self.client.gather(futures)
+            return gather(self.client, futures)
         finally:
             for future in futures:
                 future.release()
@@ -94,11 +101,11 @@ class ClusterEngine(Engine):
         return [TaskRef(future.key) for future in futures]
 
     def send(self, value: Any, turn: int) -> Node:
-        addresses = sorted(self.client.nthreads())
-        workers = [addresses[turn % len(addresses)]] if addresses else None
+        addresses = sorted(self._running())
+        workers = [addresses[turn % len(addresses)]]
         try:
             self.futures += self.client.scatter([value], workers=workers, hash=False)
-        except OSError as error:  # The worker went as it was receiving.
+        except (OSError, KeyError) as error:  # The worker went before or as it was receiving.
             raise CancelledError(str(error)) from error
         return TaskRef(self.futures[-1].key)
 
@@ -112,6 +119,17 @@ class ClusterEngine(Engine):
             if future.key not in keys:
                 future.release()
         self.futures = [future for future in self.futures if future.key in keys]
+
+    def _running(self) -> dict[str, dict[str, Any]]:
+        """The workers that take tasks, once there is one."""
+        while True:
+            states = worker_states(self.client).items()
+            if running := {at: worker for at, worker in states if worker["status"] == "running"}:
+                return running
+            # An adaptive cluster starts a worker for a task, and keeps it while it holds a result.
+            stage("Waiting for a Dask worker")
+            self.futures.append(self.client.submit(int, key=f"gpukselect_wake-{uuid4().hex}"))
+            gather(self.client, self.futures[-1:])
 
     def _submit(self, graph: Graph, nodes: list[Node]) -> list[Node]:
         # Large centres are in the graph on purpose: see `DaskPartitions.reduce`.

@@ -1,7 +1,9 @@
 """Put blocks on the workers, and put them there again if a worker is lost."""
 
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,9 +11,11 @@ from dask.task_spec import List
 
 from .chunks import Chunks, Sent
 from .engine import Engine, Graph, Node
+from .health import ADVICE
 from .worker import Job, Refusal, hold
 
 ATTEMPTS = 4
+DEVICE_SHARE = 0.75  # of dask-cuda's spill limit. The rest is for labels and results.
 
 
 class Placement:
@@ -22,6 +26,7 @@ class Placement:
     ) -> None:
         self.engine, self.job, self.sources = engine, job, sources
         self.spans = list(pairwise(edges))
+        self.row_bytes = size // edges[-1]
         self.collections = [c for source in sources if source for c in source.collections]
         self.sent = engine.remote and any(isinstance(source, Sent) for source in sources)
         # Rows that do not fit are computed or read again in each round, and never pile up.
@@ -45,7 +50,7 @@ class Placement:
                 if attempt == ATTEMPTS:
                     raise RuntimeError(
                         f"Rows were lost from the workers {ATTEMPTS} times in a row ({error}). "
-                        "See the workers' logs: they may be short of memory."
+                        f"They died, most likely for lack of memory. {ADVICE}"
                     ) from error
         if isinstance(result, Refusal):
             raise result.error
@@ -63,7 +68,23 @@ class Placement:
         for at in which:
             first, last = self.spans[at]
             pieces = [s.between(first, last, self.engine, at) if s else [] for s in self.sources]
-            keys.append(
-                graph.add("hold", hold, self.job, first, *(List(*nodes) for nodes in pieces))
-            )
+            size, lists = (last - first) * self.row_bytes, (List(*nodes) for nodes in pieces)
+            keys.append(graph.add("hold", _hold_unspilled, size, self.job, first, *lists))
         return keys
+
+
+def _hold_unspilled(size: int, job: Job, *arguments: Any) -> Any:
+    """Leave a block on the host if dask-cuda would spill another for it.
+
+    It spills the least recently used, so each pass would copy every block both ways. A block on
+    the host is only uploaded.
+    """
+    return hold(job if size <= _device_room() else replace(job, backend="numpy"), *arguments)
+
+
+def _device_room() -> float:
+    try:
+        blocks = sys.modules["distributed"].get_worker().data.device_buffer
+        return DEVICE_SHARE * blocks.n - blocks.fast.total_weight
+    except (KeyError, ValueError, AttributeError):  # This is no worker, or none that spills a GPU.
+        return float("inf")
