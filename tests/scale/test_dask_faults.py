@@ -1,5 +1,6 @@
 """Lost workers, errors and Ctrl-C, and what each leaves on the caller's cluster."""
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -11,14 +12,19 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster, Worker
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
+from zict import Buffer
 
 from gpukselect import select_k
 from gpukselect.backends.cards import gpu_present
+from gpukselect.data.block import on_device
+from gpukselect.partitions.dask import health
+from gpukselect.partitions.dask.clients import LOOPBACK, local_workers
 from gpukselect.partitions.dask.dask_partitions import DaskPartitions
 from gpukselect.partitions.dask.engine import ClusterEngine
+from gpukselect.partitions.opening import open_rows
 
 from ..examples import TRI, groups
 
@@ -118,6 +124,81 @@ def test_the_default_client_is_used_for_dask_input_alone(in_process, monkeypatch
         assert used
     with pytest.raises(ValueError, match="client must be running"):
         select_k(TRI, KS, client=default)
+
+
+@pytest.mark.parametrize("X", [TRI, da.from_array(TRI, 100)], ids=["memory", "lazy"])
+def test_an_adaptive_cluster_starts_from_no_workers(X):
+    options = {"n_workers": 0, "processes": False, "threads_per_worker": 1, **LOOPBACK}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        cluster.adapt(minimum=0, maximum=1, interval="20ms", wait_count=2)
+        assert_frame_equal(select_k(X, KS, client=client).table, select_k(TRI, KS).table)
+        wait_for(lambda: not client.nthreads())  # Nothing of ours keeps a worker alive.
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(health, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(health, "PAUSED_SECONDS", 0.5)
+
+
+@pytest.mark.parametrize("X", [TRI, da.from_array(TRI, 100)], ids=["memory", "lazy"])
+def test_workers_that_stay_paused_are_a_clear_error(impatient, X):
+    with local_workers(1, 1, processes=False, memory_limit="10MiB") as client:
+        wait_for(lambda: [w["status"] for w in health.worker_states(client).values()] == ["paused"])
+        with pytest.raises(RuntimeError, match=r"paused every worker .* 10.00 MiB. Give each"):
+            select_k(X, KS, client=client)
+        wait_for(lambda: not tasks(client))
+
+
+@pytest.mark.parametrize("busy", [True, False])
+def test_workers_that_keep_dying_are_a_clear_error(impatient, busy):
+    """Dask counts the deaths during a task, but not those before one can start."""
+
+    async def lose_workers():
+        while not future.done():
+            async with Worker(cluster.scheduler_address, **options) as worker:
+                await asyncio.sleep(0.15)
+                await cluster.scheduler.remove_worker(worker.address, stimulus_id="lost")
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "nthreads": 1}
+    cluster = LocalCluster(n_workers=0, processes=False, **LOOPBACK)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        cluster.scheduler.allowed_failures = 1
+        future = client.submit(time.sleep, 0.5, resources=None if busy else {"absent": 1})
+        losing = asyncio.run_coroutine_threadsafe(lose_workers(), cluster.loop.asyncio_loop)
+        with pytest.raises(RuntimeError, match=r"workers died \d times .* lack of memory. Give"):
+            health.gather(client, [future])
+        losing.result()
+
+
+def test_a_slow_round_is_waited_for(impatient, in_process):
+    assert health.gather(in_process, [in_process.submit(time.sleep, 0.8, pure=False)]) == [None]
+
+
+class SpillingStore(dict):
+    """As dask-cuda's DeviceHostFile: `device_buffer` is a zict.Buffer of the device's arrays."""
+
+    def __init__(self):
+        self.device_buffer = Buffer({}, {}, TRI.nbytes, weight=lambda _, held: held[0].nbytes)
+
+    def __setitem__(self, key, value):
+        super().__setitem__(key, value)
+        if isinstance(value, tuple) and on_device(value[0]):
+            self.device_buffer[key] = value
+
+
+def test_blocks_that_dask_cuda_would_spill_stay_on_the_host(gpu, monkeypatch):
+    def where(backend, block):
+        return [(backend.name, on_device(block.values))]
+
+    X, store = da.from_array(np.vstack([TRI, TRI]), (150, -1)), SpillingStore()
+    monkeypatch.setattr("gpukselect.partitions.dask.chunks.JOINED_BYTES", 0)
+    with (
+        local_workers(1, 1, processes=False, data=lambda: store) as client,
+        open_rows(X, centers=3, backend="cupy", client=client) as opened,
+    ):
+        assert sorted(opened.parts.reduce(where)) == [("cupy", False)] * 3 + [("cupy", True)]
+    assert not store.device_buffer.slow
 
 
 @pytest.mark.skipif(gpu_present(), reason="the workers have a GPU")
