@@ -6,10 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from ..data.block import Array
 from . import saving
+from .description import describe
 from .findings import Findings
+from .members import examples
 from .summary import full_text, summary_text
 
 if TYPE_CHECKING:
@@ -70,6 +73,40 @@ class Result(Findings):
     def centers_for(self, k: int) -> Array:
         """As `centers`, at another k."""
         return self.model.space.to_input(self.model.ordered_centers(self._fitted(k)))
+
+    def describe(self, k: int | None = None, by: Any = None) -> pd.DataFrame:
+        """What each cluster is: its "share", a "name", a sentence of "traits", and its "stability".
+
+        Parameters
+        ----------
+        k : int, optional
+        by : table, column, list of str or sparse matrix of terms, optional
+            Describe by these instead, such as the documents behind embeddings. It has the fitted
+            rows, in the same order. Text gives each cluster's most distinctive words.
+
+        Returns
+        -------
+        pandas.DataFrame, indexed by cluster
+            "stability" is Hennig's Jaccard index under resampling, from 0 to 1. A cluster above
+            0.75 comes back reliably, and one under 0.5 dissolves.
+
+        Examples
+        --------
+        >>> select_k(customers).describe()["name"]  # doctest: +SKIP
+        >>> select_k(embeddings, metric="cosine").describe(by=sentences)  # doctest: +SKIP
+        """
+        return describe(self, self._fitted(k), by)
+
+    def examples(self, k: int | None = None, n: int = 5) -> pd.DataFrame:
+        """The `n` rows nearest to each centre, as "cluster", "row" and "distance".
+
+        "row" is a position in the input, from 0. Large data is sampled.
+
+        Examples
+        --------
+        >>> customers.iloc[select_k(customers).examples(n=3)["row"]]  # doctest: +SKIP
+        """
+        return examples(self, self._fitted(k), n)
 
     def summary(self) -> str:
         """The answer, its reasons and the notes as plain text. `print` adds the scores."""

@@ -1,0 +1,103 @@
+"""The sampled rows of each cluster at one k, and the most typical of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..backends.numpy.cpu_backend import NumpyBackend
+from ..data.block import Array
+from ..kmeans.fit import host_labels
+from ..messages.arguments import is_count
+from .findings import Findings, TableSample
+
+FEW = 5  # No figure is given for fewer rows than this, since it would all but list them.
+MANY = 10  # rows of a cluster that must share a category or a word before it is named
+BEYOND_CHANCE = 3.5  # a z-score, set high because many columns and words are tried
+
+
+@dataclass(frozen=True)
+class Members:
+    labels: Array  # (rows,), from 0 to k − 1, in the order of the user's numbers
+    weights: Array  # (rows,)
+    k: int
+
+    @classmethod
+    def of(cls, found: Findings, k: int) -> "Members":
+        sample = sample_of(found)
+        return cls(nearest(found, sample.rows, k), sample.weights, k)
+
+    def take(self, which: Array) -> "Members":
+        return Members(self.labels[which], self.weights[which], self.k)
+
+    @cached_property
+    def counts(self) -> Array:
+        """(k,): how many sampled rows each cluster has."""
+        return np.bincount(self.labels, minlength=self.k)
+
+    @cached_property
+    def masses(self) -> Array:
+        """(k,): each cluster's weight."""
+        return np.bincount(self.labels, self.weights, self.k)
+
+    @property
+    def quorums(self) -> Array:
+        """(k,): how many of a cluster's rows must share a category or a word."""
+        return np.clip(self.counts / 2, FEW, MANY)
+
+    @cached_property
+    def errors(self) -> Array:
+        """(k,): how far chance puts a cluster's mean from all rows', in standard deviations."""
+        squares = np.bincount(self.labels, self.weights**2, self.k)
+        own = np.divide(squares, self.masses**2, out=np.ones(self.k), where=self.masses > 0)
+        return np.sqrt(own * (1 - self.masses / self.masses.sum()).clip(1e-12))
+
+    def means(self, values: Array) -> Array:
+        """(k + 1,): in each cluster, then over all rows. NaN where there is no row."""
+        sums = np.bincount(self.labels, self.weights * values, self.k)
+        own = np.divide(sums, self.masses, out=np.full(self.k, np.nan), where=self.masses > 0)
+        return np.append(own, sums.sum() / self.masses.sum())
+
+
+def sample_of(found: Findings) -> TableSample:
+    if found.sample is None:
+        raise ValueError("This needs the rows that were fitted, and a loaded result holds none.")
+    return found.sample
+
+
+def nearest(found: Findings, rows: Array, k: int) -> Array:
+    """(rows,): the clusters of working rows."""
+    with NumpyBackend(None) as backend:
+        return host_labels(backend, rows, found.model.numbered_centers(k))[0]
+
+
+def cluster_ids(found: Findings, k: int) -> Array:
+    """(k,): the user's number for each cluster. After a refit, some numbers may be out of use."""
+    return found.profile(k).index.to_numpy()
+
+
+def row_counts(found: Findings, k: int) -> Array:
+    """(k,): about how many of the input's rows each cluster has, whatever they weigh."""
+    sizes = found.sizes_for(k)
+    if sizes.dtype.kind == "i":
+        return sizes
+    estimate = sizes * found.rows / sizes.sum()
+    if found.sample is None:
+        return estimate
+    counts = Members.of(found, k).counts
+    return counts if found.sample.complete else np.maximum(counts, estimate)
+
+
+def examples(found: Findings, k: int, n: int) -> pd.DataFrame:
+    """The `n` sampled rows nearest to each centre."""
+    if not is_count(n):
+        raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
+    sample, labels = sample_of(found), Members.of(found, k).labels
+    steps = sample.rows - found.model.ordered_centers(k)[labels]
+    distances = np.linalg.norm(steps, axis=1) * found.model.space.unit
+    rows = pd.DataFrame(
+        {"cluster": cluster_ids(found, k)[labels], "row": sample.positions, "distance": distances}
+    )
+    ranked = rows.sort_values(["cluster", "distance", "row"])
+    return ranked.groupby("cluster").head(n).reset_index(drop=True)

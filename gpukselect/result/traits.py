@@ -1,0 +1,105 @@
+"""Choose what marks a cluster, and put it in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .contrasts import Contrast
+from .wording import amounts, percent, shortened
+
+MARKED = 0.2  # the least strength of a trait: its rows lie at the 60th percentile on average
+NOTICEABLE = 0.05  # likewise, in a column that was not clustered and so differs less
+MULTIPLE = 2  # from which a value is given as so many times the typical
+NAME_LENGTH = 48
+
+
+@dataclass(frozen=True)
+class Trait:
+    label: str  # for a name: "high spend"
+    statement: str  # "spend is 6× the typical (median 1200 vs 200 overall)"
+    value: str = ""  # for a name that the label leaves ambiguous
+
+
+def strongest(
+    contrasts: Sequence[Contrast], cluster: int, most: int, least: float, exact: bool
+) -> list[Trait]:
+    """A column that says much the same as one already chosen gives way to one that adds more."""
+    left = [(abs(c.strengths[cluster]), c) for c in contrasts if abs(c.strengths[cluster]) >= least]
+    traits: list[Trait] = []
+    chosen: list[Contrast] = []
+
+    def worth(entry: tuple[float, Contrast]) -> float:
+        return entry[0] * (1 - 0.7 * max(map(entry[1].likeness, chosen), default=0))
+
+    while left and len(traits) < most:
+        _, best = left.pop(max(range(len(left)), key=lambda at: worth(left[at])))
+        if trait := _trait(best, cluster, "" if exact else "about "):
+            traits.append(trait)
+            chosen.append(best)
+            left = [entry for entry in left if entry[1].column != best.column]
+    return traits
+
+
+def direction(contrast: Contrast, cluster: int) -> str:
+    """ "high spend" or "low spend", with no figure."""
+    high = contrast.strengths[cluster] > 0
+    words = ("late", "early") if contrast.kind == "date" else ("high", "low")
+    return f"{words[not high]} {shortened(contrast.column, NAME_LENGTH)}"
+
+
+def _trait(contrast: Contrast, cluster: int, about: str) -> Trait | None:
+    """None if the figures are unknown, or do not show what the strength says."""
+    if np.isnan(contrast.means[cluster]):
+        return None
+    if contrast.kind in ("amount", "date"):
+        return _of_zeros(contrast, cluster, about) or _of_middle(contrast, cluster, about)
+    column, level = (shortened(text, NAME_LENGTH) for text in (contrast.column, contrast.level))
+    own, overall = contrast.means[[cluster, -1]]
+    subject = {"flag": column, "blank": f"blank {column}"}.get(contrast.kind, f"{column} {level}")
+    if own > overall:
+        label = f"{'mostly' if own > 0.5 else 'more often'} {subject}"
+    else:
+        label = f"{'no' if own == 0 else 'less often'} {subject}"
+    return Trait(label, _share(column, level or "blank", own, overall, about))
+
+
+def _of_zeros(contrast: Contrast, cluster: int, about: str) -> Trait | None:
+    """Where most of a cluster's rows are 0, its median says too little."""
+    if contrast.zeros is None or contrast.zeros[cluster] <= 0.5:
+        return None
+    column, (own, overall) = shortened(contrast.column, NAME_LENGTH), contrast.zeros[[cluster, -1]]
+    if contrast.strengths[cluster] < 0 and own > overall:
+        label = f"{'no' if own > 0.995 else 'hardly any' if own > 0.8 else 'low'} {column}"
+        return Trait(label, _share(column, "0", own, overall, about))
+    if contrast.strengths[cluster] > 0 and own < overall:
+        return Trait(f"some {column}", _share(column, "above 0", 1 - own, 1 - overall, about))
+    return None
+
+
+def _of_middle(contrast: Contrast, cluster: int, about: str) -> Trait | None:
+    """By the medians or, where few distinct values make them equal, by the means."""
+    label, column = direction(contrast, cluster), shortened(contrast.column, NAME_LENGTH)
+    for word, figures in ("median", contrast.medians), ("average", contrast.means):
+        if figures is None:
+            continue
+        own, overall = figures[[cluster, -1]]
+        if contrast.kind == "date":
+            texts = list(pd.to_datetime([own, overall], unit="D").strftime("%Y-%m-%d"))
+        else:
+            texts = amounts([own, overall])
+        if texts[0] != texts[1] and (own > overall) == (contrast.strengths[cluster] > 0):
+            how = label.split()[0]
+            # A multiple means nothing on a scale that runs below 0.
+            if contrast.zeros is not None and overall > 0 and own >= MULTIPLE * overall:
+                how = f"{about}{amounts([float(f'{own / overall:.2g}')])[0]}× the typical"
+            figure = f"{word} {about}{texts[0]} vs {texts[1]} overall"
+            return Trait(label, f"{column} is {how} ({figure})", f"{column} near {texts[0]}")
+    return None
+
+
+def _share(column: str, what: str, own: float, overall: float, about: str) -> str:
+    share = percent(own)
+    about = about if share[0].isdigit() else ""
+    return f"{column} is {what} in {about}{share} of rows ({percent(overall)} overall)"
