@@ -138,7 +138,7 @@ def test_an_adaptive_cluster_starts_from_no_workers(X):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(health, "POLL_SECONDS", 0.05)
-    monkeypatch.setattr(health, "PAUSED_SECONDS", 0.5)
+    monkeypatch.setattr(health, "STALLED_SECONDS", 0.5)
 
 
 @pytest.mark.parametrize("X", [TRI, da.from_array(TRI, 100)], ids=["memory", "lazy"])
@@ -169,6 +169,15 @@ def test_workers_that_keep_dying_are_a_clear_error(impatient, busy):
         with pytest.raises(RuntimeError, match=r"workers died \d times .* lack of memory. Give"):
             health.gather(client, [future])
         losing.result()
+
+
+def test_a_worker_with_too_little_memory_to_start_is_a_clear_error(impatient):
+    cluster = LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        cluster.workers[0].memory_manager.memory_limit = 1000  # Its nanny kills it at once.
+        wait_for(lambda: not client.nthreads())
+        with pytest.raises(RuntimeError, match="for lack of memory"):
+            select_k(TRI, KS, client=client)
 
 
 def test_a_slow_round_is_waited_for(impatient, in_process):

@@ -1,11 +1,12 @@
 """Stop waiting for a cluster that cannot finish.
 
 Dask pauses a worker at 80% of its memory limit and restarts it at 95%. It gives up on a task that
-kills its workers, but waits for ever on workers that stay paused, or that die between tasks.
+kills its workers, but waits for ever on workers that stay paused, die between tasks, or die
+again as they start.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
@@ -14,7 +15,7 @@ from typing import Any
 from dask.utils import format_bytes
 
 POLL_SECONDS = 2.0
-PAUSED_SECONDS = 20.0  # long enough to spill and resume
+STALLED_SECONDS = 30.0  # long enough to spill and resume, or to restart
 LOSSES = 3  # for each worker, in one round
 ADVICE = "Give each worker more memory, or use fewer workers or smaller chunks."
 
@@ -46,11 +47,17 @@ class Watch:
             return (
                 f"Dask's workers died {losses} times in one pass, most likely for lack of memory."
             )
-        if not workers or not all(map(_is_stuck, workers)):
+        stall = _paused(workers) if workers else self._not_restarted(events)
+        if not stall:
             self.last_active = time.monotonic()
-        elif time.monotonic() - self.last_active > PAUSED_SECONDS:
-            limit = format_bytes(min(worker["memory_limit"] for worker in workers))
-            return f"Dask has paused every worker for lack of memory, at a limit of {limit}."
+        return stall if time.monotonic() - self.last_active > STALLED_SECONDS else ""
+
+    def _not_restarted(self, events: Sequence[tuple[float, Any]]) -> str:
+        """Workers that are gone for any other reason may be waiting in a queue of jobs."""
+        lost = [event["worker"] for _, event in events if _is_loss(event)]
+        killed = self.client.get_events("worker-restart-memory")
+        if any([event["worker"]] == lost[-1:] for _, event in killed):
+            return "Dask killed the last worker for lack of memory, and none has come back."
         return ""
 
 
@@ -59,10 +66,14 @@ def _is_loss(event: Any) -> bool:
     return removed and not event.get("expected")
 
 
-def _is_stuck(worker: dict[str, Any]) -> bool:
-    """A task that is still running may yet free its memory."""
-    running = worker["metrics"].get("task_counts", {}).get("executing")
-    return worker["status"] == "paused" and not running
+def _paused(workers: Collection[dict[str, Any]]) -> str:
+    for worker in workers:
+        # A task that is still running may yet free its memory.
+        busy = worker["metrics"].get("task_counts", {}).get("executing")
+        if busy or worker["status"] != "paused":
+            return ""
+    limit = format_bytes(min(worker["memory_limit"] for worker in workers))
+    return f"Dask has paused every worker for lack of memory, at a limit of {limit}."
 
 
 def gather(client: Any, futures: list[Any]) -> list[Any]:
