@@ -5,6 +5,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 # Benchmarks let every library choose its best kernels.
 UNPINNED = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
+# Interrupts a run in time to report what it finished within five minutes.
+FIVE_MINUTES = timeout --foreground --signal INT --kill-after 20 275
 
 .PHONY: demo test lint bench test-gpu bench-gpu
 
@@ -24,10 +26,10 @@ bench: $(VENV)/.with-bench
 	$(UNPINNED) $(BIN)/python -m benchmarks.features
 
 test-gpu: $(VENV)/.with-test $(VENV)/.with-cuda$(CUDA)
-	$(BIN)/pytest --gpu -n auto --maxprocesses 8 -m gpu
+	$(FIVE_MINUTES) $(BIN)/pytest --gpu -m gpu -v -n auto --maxprocesses 8 --maxschedchunk 1
 
 bench-gpu: $(VENV)/.with-bench-gpu $(VENV)/.with-cuda$(CUDA)
-	$(UNPINNED) $(BIN)/python -m benchmarks.gpu
+	$(UNPINNED) $(FIVE_MINUTES) $(BIN)/python -m benchmarks.gpu
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -5,7 +5,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - cuda-version>=13.0,<=13.3
+  - cuda-version>=13.0,<=13.3  # 12.9 with a driver older than 580, or a V100
   - cupy>=14.0.1,!=14.1.0
   - charset-normalizer>=3.4
   - jinja2>=3.1

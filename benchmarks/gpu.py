@@ -1,11 +1,15 @@
 """The GPU back end beside its peers, on one card, in float32.
 
-usage: python -m benchmarks.gpu [fit] [default] [silhouette] [host] [kernels]
-Needs CuPy, and for the peers PyTorch, flashlib and flash-kmeans.
+usage: python -m benchmarks.gpu [section ...]
+The sections, most important first: fit default silhouette large_k host start wide_fit kernels.
+Needs CuPy, and for the peers PyTorch, flashlib and flash-kmeans. Ctrl-C prints what has finished.
 """
 
+import subprocess
 import sys
-from functools import partial
+import traceback
+from functools import cache, partial
+from importlib import import_module
 
 import cupy
 import numpy as np
@@ -17,6 +21,7 @@ from gpukselect.backends.cupy import gpu_rows as rows
 from gpukselect.backends.cupy import gpu_sums as sums
 from gpukselect.backends.cupy.launch import product
 from gpukselect.backends.protocol import Centers
+from gpukselect.backends.status import gpu_descriptions
 from gpukselect.data.space import Space
 
 from . import timing
@@ -24,6 +29,11 @@ from .datasets import groups
 
 timed = partial(timing.timed, wait=cupy.cuda.Device().synchronize)
 PEER_ITERATIONS = 25  # Their default is 100, with no early stop.
+PEERS = {
+    "flashlib": ("flashlib", "flash_kmeans"),
+    "flash-kmeans": ("flash_kmeans", "batch_kmeans_Euclid"),
+}
+SWEEPS = range(2, 21), range(2, 65)
 
 
 def warm(function, repeats=3):
@@ -45,48 +55,62 @@ def inertia(X, centers):
     return total
 
 
-def fit():
-    """The peers compile a kernel for each k, so they run every ninth k and are interpolated."""
+def run_peer(name, X, k):
+    """Its seconds, once compiled for this k, and its inertia."""
     import torch
-    from flash_kmeans import batch_kmeans_Euclid
-    from flashlib import flash_kmeans
 
-    table = []
-    for shape, neat in ((10_000_000, 64), False), ((1_000_000, 768), True):
-        X = groups(*shape, neat=neat, xp=cupy)
-        tensor = torch.from_dlpack(X)[None]
-        probes = [2, 11, 20, 29, 38, 47, 56, 64]
-        peers = {}
-        for name, peer in ("flashlib", flash_kmeans), ("flash-kmeans", batch_kmeans_Euclid):
-            torch.manual_seed(0)
-            found = []
-            for k in probes:
-                peer(tensor, k, max_iters=1)
-                seconds, out = timed(
-                    partial(peer, tensor, k, max_iters=PEER_ITERATIONS, tol=1e-4), 1
-                )
-                found.append((seconds, inertia(X, cupy.from_dlpack(out[1][0].contiguous()))))
-            peers[name] = np.transpose(found)
-        for top in 20, 64:
-            ks = range(2, top + 1)
-            seconds, result = warm(partial(sweep, X, ks))
-            row = {"data": f"{shape[0]:,} x {shape[1]}", "k": f"2..{top}", "ours s": seconds}
-            ours = np.array([inertia(X, result.centers_for(k)) for k in probes if k <= top])
-            for name, (times, inertias) in peers.items():
-                row[f"{name} s"] = np.interp(ks, probes, times).sum()
-                ratios = ours / inertias[: len(ours)]
-                row[f"W / {name}"] = f"{ratios.mean():.4f} (worst {ratios.max():.4f})"
-            table.append(row | {"speed-up": min(row[f"{name} s"] for name in peers) / seconds})
-    timing.show("Fitting the sweep, data on the device", table)
+    module, function = PEERS[name]
+    peer, tensor = getattr(import_module(module), function), torch.from_dlpack(X)[None]
+    torch.manual_seed(0)
+    peer(tensor, k, max_iters=1)
+    seconds, out = timed(partial(peer, tensor, k, max_iters=PEER_ITERATIONS, tol=1e-4), 1)
+    return seconds, inertia(X, cupy.from_dlpack(out[1][0].contiguous()))
+
+
+def against(name, X, sweeps):
+    """The peers compile a kernel for each k, so they run every ninth k and are interpolated."""
+    theirs = cache(partial(run_peer, name, X))
+    for ks in sweeps:
+        probes = sorted({*ks[::9], ks[-1]})
+        seconds, result = warm(partial(sweep, X, ks))
+        times, inertias = np.transpose([theirs(k) for k in probes])
+        ratios = [inertia(X, result.centers_for(k)) for k in probes] / inertias
+        peer_seconds = np.interp(ks, probes, times).sum()
+        yield {
+            "k": f"{ks[0]}..{ks[-1]}",
+            "ours s": seconds,
+            "peer": name,
+            "peer s": peer_seconds,
+            "speed-up": peer_seconds / seconds,
+            "our inertia / theirs": ratios.mean(),
+            "at the worst k": ratios.max(),
+        }
+
+
+def fit():
+    """Fitting the sweep, 10,000,000 x 64 on the device"""
+    yield from against("flashlib", groups(10_000_000, 64, neat=False, xp=cupy), SWEEPS)
+
+
+def large_k():
+    """Fitting one k, 1,000,000 x 768 in 1,000 uneven groups on the device"""
+    X = groups(1_000_000, 768, neat=False, count=1000, xp=cupy)
+    yield from against("flashlib", X, [range(1000, 1001)])
+
+
+def wide_fit():
+    """Fitting the sweep, 1,000,000 x 768 on the device"""
+    X = groups(1_000_000, 768, neat=True, xp=cupy)
+    for name in PEERS:
+        yield from against(name, X, SWEEPS)
 
 
 def default():
+    """The default call on 100,000,000 x 32 (12 groups) on the device"""
     X = groups(100_000_000, 32, neat=True, xp=cupy)
-    table = []
     for k in None, range(2, 21):
         seconds, result = warm(partial(gpukselect.select_k, X, k))
-        table.append({"k": str(k), "seconds": seconds, "best_k": result.best_k})
-    timing.show("The default call on 100,000,000 x 32 (12 groups), data on the device", table)
+        yield {"k": str(k), "seconds": seconds, "best_k": result.best_k}
 
 
 def cdist_loop(X, labelings, count):
@@ -109,10 +133,9 @@ def cdist_loop(X, labelings, count):
 
 
 def silhouette():
-    """The peer scores an eighth of the rows against all, and its time is scaled up."""
+    """Exact silhouette of 19 labelings, 1,000,000 x 32; the peer's time is scaled up"""
     import torch
 
-    table = []
     for neat in True, False:
         X = groups(1_000_000, 32, neat=neat, xp=cupy)
         result = sweep(X, range(2, 21))
@@ -123,30 +146,36 @@ def silhouette():
         peer(1024)
         theirs = timed(partial(peer, 2**17), 1)[0] * len(X) / 2**17
         row = {"groups": "neat" if neat else "uneven", "ours s": seconds, "torch.cdist s": theirs}
-        table.append(row | {"speed-up": theirs / seconds, "TFLOP/s": 64 / seconds})
-    timing.show("Exact silhouette of 19 labelings on 1,000,000 x 32", table)
+        yield row | {"speed-up": theirs / seconds, "TFLOP/s": 64 / seconds}
 
 
 def host():
-    table = []
+    """Host data, k = 2..20, with the upload but not the start"""
     for shape in (300_000, 20), (15_000_000, 4), (2_000_000, 32), (8_000_000, 32), (650_000, 768):
         X = groups(*shape, neat=False, xp=cupy).get()
         row = {"data": f"{shape[0]:,} x {shape[1]}"}
         for name in "numpy", "cupy":
             sweep(X[:30_000], range(2, 21), backend=name)
             row[f"{name} s"] = timed(partial(sweep, X, range(2, 21), backend=name))[0]
-        table.append(row | {"auto picks": choose_backend("auto", X, 209)[0].name})
-    timing.show("Host data, upload included, k = 2..20", table)
+        yield row | {"auto picks": choose_backend("auto", X, 209)[0].name}
+
+
+def start():
+    """A new process that makes one tiny fit, with its kernels in the cache"""
+    for name in "numpy", "cupy":
+        call = f"gpukselect.select_k(numpy.eye(9), k=2, criteria=['elbow'], backend={name!r})"
+        command = [sys.executable, "-c", f"import numpy, gpukselect; {call}"]
+        yield {"back end": name, "seconds": warm(partial(subprocess.check_call, command), 1)[0]}
 
 
 def kernels():
-    """One tile of a pass, against this card's measured copy rate and float32 product rate."""
+    """Kernels on one tile, against this card's measured copy rate and float32 product rate"""
     big = cupy.random.default_rng(0).random((8192, 8192), np.float32)
     peak_flops = 2 * 8192**3 / warm(partial(product, big, big))[0]
     big = cupy.tile(big, (8, 1))
     copy = partial(cupy.empty_like(big).data.copy_from_device_async, big.data, big.nbytes)
     peak_bytes = 2 * big.nbytes / warm(copy)[0]
-    table = []
+    print(f"Copy {peak_bytes / 1e12:.2f} TB/s, product {peak_flops / 1e12:.1f} TFLOP/s")
     for count, columns, top in (1_000_000, 32, 20), (250_000, 768, 20), (125_000, 64, 64):
         X = groups(count, columns, neat=False, xp=cupy)
         result = sweep(X, range(2, top + 1))
@@ -180,15 +209,34 @@ def kernels():
                 "ms": seconds * 1e3,
             }
             shares = {"bandwidth": moved / peak_bytes, "arithmetic": flops / peak_flops or np.nan}
-            table.append(row | {f"% {key}": 100 * value / seconds for key, value in shares.items()})
-    timing.show(
-        f"Kernels; copy {peak_bytes / 1e12:.2f} TB/s, product {peak_flops / 1e12:.1f} TFLOP/s",
-        table,
-    )
+            yield row | {f"% {key}": 100 * value / seconds for key, value in shares.items()}
+
+
+def main(sections):
+    """Each section's table, as far as it got. Returns the names of those that did not finish."""
+    unfinished = [section.__name__ for section in sections]
+    for section in sections:
+        table = []
+        try:
+            for row in section():
+                table.append(row)
+            unfinished.remove(section.__name__)
+        except KeyboardInterrupt:
+            break
+        except Exception:  # A missing peer or a small card need not stop the other sections.
+            traceback.print_exc()
+        finally:
+            if table:
+                timing.show(section.__doc__, table)
+        cupy.get_default_memory_pool().free_all_blocks()
+    return unfinished
 
 
 if __name__ == "__main__":
-    print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
-    for section in sys.argv[1:] or ["fit", "default", "silhouette", "host", "kernels"]:
-        globals()[section]()
-        cupy.get_default_memory_pool().free_all_blocks()
+    SECTIONS = fit, default, silhouette, large_k, host, start, wide_fit, kernels
+    by_name = {section.__name__: section for section in SECTIONS}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"No such section: {' '.join(unknown)}. Choose from: {' '.join(by_name)}")
+    print(*gpu_descriptions(), sep="\n", flush=True)
+    if left := main([by_name[name] for name in sys.argv[1:] or by_name]):
+        sys.exit(f"\nNot finished. To run them: python -m benchmarks.gpu {' '.join(left)}")

@@ -2,7 +2,8 @@
 # The CUDA libraries come as wheels, and `docker run --gpus all` mounts the host's driver.
 FROM python:3.12-slim
 
-# Use cuda12 with a driver older than 580, or cuml-cuda13,dask-cuda for RAPIDS.
+# Use cuda12 with a driver older than 580, a V100, a P100 or a GTX 10.
+# Use cuml-cuda13,dask-cuda for RAPIDS.
 ARG EXTRAS=cuda13,dask
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 

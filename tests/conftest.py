@@ -11,6 +11,9 @@ from gpukselect.backends.cards import gpu_present
 from gpukselect.backends.choose import choose_backend
 from gpukselect.backends.gpu import gpu_problem
 
+# On a real GPU, where time is short: the kernels' contract, then what emulation cannot show.
+MOST_IMPORTANT = ["test_backends", "test_gpu", "test_dask_cuda", "test_metrics", "test_sweep"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="fail unless a real GPU works")
@@ -22,10 +25,13 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if "gpu" in item.fixturenames:
             item.add_marker("gpu")
+    if config.getoption("--gpu"):
+        ranks = {name: rank for rank, name in enumerate(MOST_IMPORTANT)}
+        items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from gpukselect.partitions.opening import open_rows
 from .examples import TRI
 
 pytestmark = [
+    pytest.mark.gpu,
     pytest.mark.skipif(not gpu_present(), reason="needs a GPU"),
     pytest.mark.filterwarnings("default:::(dask_cuda|rapids_dask_dependency|pynvml|cuda|numba)"),
 ]
