@@ -138,7 +138,7 @@ def test_an_adaptive_cluster_starts_from_no_workers(X):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(health, "POLL_SECONDS", 0.05)
-    monkeypatch.setattr(health, "STALLED_SECONDS", 0.5)
+    monkeypatch.setattr(health, "PAUSED_SECONDS", 0.5)
 
 
 @pytest.mark.parametrize("X", [TRI, da.from_array(TRI, 100)], ids=["memory", "lazy"])

@@ -6,7 +6,7 @@ again as they start.
 """
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
@@ -15,7 +15,7 @@ from typing import Any
 from dask.utils import format_bytes
 
 POLL_SECONDS = 2.0
-STALLED_SECONDS = 30.0  # long enough to spill and resume, or to restart
+PAUSED_SECONDS = 30.0  # long enough to spill and resume
 LOSSES = 3  # for each worker, in one round
 ADVICE = "Give each worker more memory, or use fewer workers or smaller chunks."
 
@@ -39,25 +39,20 @@ class Watch:
 
     def trouble(self) -> str:
         workers, events = worker_states(self.client).values(), self.client.get_events("all")
+        kills = self.client.get_events("worker-restart-memory")
         self.most_workers = max(self.most_workers, len(workers))
         if self.since is None:
-            self.since = max((when for when, _ in events), default=0)
+            self.since = max((when for when, _ in [*events, *kills]), default=0)
         losses = sum(when > self.since and _is_loss(event) for when, event in events)
+        if not workers:  # One that is killed as it starts never joins, and so is never lost.
+            losses = max(losses, sum(when > self.since for when, _ in kills))
         if losses >= LOSSES * self.most_workers:
-            return (
-                f"Dask's workers died {losses} times in one pass, most likely for lack of memory."
-            )
-        stall = _paused(workers) if workers else self._not_restarted(events)
-        if not stall:
+            return f"Dask's workers died {losses} times in a row, most likely for lack of memory."
+        if not workers or not all(map(_is_stuck, workers)):
             self.last_active = time.monotonic()
-        return stall if time.monotonic() - self.last_active > STALLED_SECONDS else ""
-
-    def _not_restarted(self, events: Sequence[tuple[float, Any]]) -> str:
-        """Workers that are gone for any other reason may be waiting in a queue of jobs."""
-        lost = [event["worker"] for _, event in events if _is_loss(event)]
-        killed = self.client.get_events("worker-restart-memory")
-        if any([event["worker"]] == lost[-1:] for _, event in killed):
-            return "Dask killed the last worker for lack of memory, and none has come back."
+        elif time.monotonic() - self.last_active > PAUSED_SECONDS:
+            limit = format_bytes(min(worker["memory_limit"] for worker in workers))
+            return f"Dask has paused every worker for lack of memory, at a limit of {limit}."
         return ""
 
 
@@ -66,14 +61,10 @@ def _is_loss(event: Any) -> bool:
     return removed and not event.get("expected")
 
 
-def _paused(workers: Collection[dict[str, Any]]) -> str:
-    for worker in workers:
-        # A task that is still running may yet free its memory.
-        busy = worker["metrics"].get("task_counts", {}).get("executing")
-        if busy or worker["status"] != "paused":
-            return ""
-    limit = format_bytes(min(worker["memory_limit"] for worker in workers))
-    return f"Dask has paused every worker for lack of memory, at a limit of {limit}."
+def _is_stuck(worker: dict[str, Any]) -> bool:
+    """A task that is still running may yet free its memory."""
+    running = worker["metrics"].get("task_counts", {}).get("executing")
+    return worker["status"] == "paused" and not running
 
 
 def gather(client: Any, futures: list[Any]) -> list[Any]:
