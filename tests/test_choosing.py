@@ -6,6 +6,10 @@ import pytest
 from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
 
 from gpukselect import select_k
+from gpukselect.backends.numpy.cpu_backend import NumpyBackend
+from gpukselect.data.block import Block
+from gpukselect.decision.probe import USUAL_LIMIT, probe_limit
+from gpukselect.kmeans.sample_fits import SampleFits
 
 TRIANGLE = [(0, 0), (10, 0), (5, 9)]
 LINE = np.array([0, 1, 2, 10, 11, 12, 30, 31, 32.0])[:, None]
@@ -143,6 +147,31 @@ def test_the_probe_finds_a_grid(side):
     result = select_k(grid(side, 30))
     assert result.best_k == side**2
     assert len(result.table) < 25
+
+
+@pytest.mark.parametrize(("count", "size", "columns"), [(640, 30, 16), (1500, 12, 64)])
+def test_the_probe_goes_further_for_many_small_groups(count, size, columns):
+    X = groups(np.random.default_rng(1).normal(size=(count, columns)) * 8, size)
+    result = select_k(X.astype(np.float32), silhouette_sample=100)
+    assert (result.best_k, result.structure) == (count, "groups")
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.random((12_000, 2)),
+        lambda rng: rng.normal(size=(12_000, 1)),
+        lambda rng: rng.lognormal(size=(3000, 5)),
+        lambda rng: rng.integers(1, 6, (12_000, 4)) * 1.0,
+        lambda rng: groups(rng.normal(size=(20, 100)) * 3, 600),
+    ],
+)
+def test_ordinary_data_is_not_probed_further(draw):
+    rng = np.random.default_rng(0)
+    X = rng.permutation(draw(rng))
+    ones = np.ones(len(X))
+    with NumpyBackend() as backend:
+        assert probe_limit(SampleFits(backend, Block(X, ones), ones, False, 1, rng)) == USUAL_LIMIT
 
 
 def test_long_groups_are_counted_where_k_means_follows_them():

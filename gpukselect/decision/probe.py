@@ -6,30 +6,58 @@ from dataclasses import replace
 import numpy as np
 
 from ..criteria.elbow import around
-from ..data.block import Array, Block
+from ..data.block import Array, Block, to_host
+from ..data.space import Space
 from ..kmeans.lloyd import StoppingRule
 from ..kmeans.sample_fits import SampleFits
 from .evidence import ALWAYS_TRIED, LEAST_ROWS
 from .observations import DIRECTIONS, few_directions
 
-LIMIT = 300
+USUAL_LIMIT = 300
+LIMIT = 2000  # where the rows lie in many small clumps
 GROWTH = 1.4
 BEND = 1.4  # the slope of log inertia on log k before a knee, over that after it
 ZOOM = 4
 MARGIN = 2
-ROWS = 20 * LIMIT
+ROWS_PER_CLUSTER = 20  # at the limit, on which the probes are fitted
+CLUMP_ROWS = 6 * LIMIT  # among which the neighbours are found
+CLUMP_QUERIES = 64
+CLUMP_GAP = 1.4  # how many times nearer than in a continuous cloud
 ROUGH = StoppingRule(1e-2, 2)
 
 
-def probed(sample_fits: SampleFits) -> SampleFits:
+def probe_limit(sample_fits: SampleFits) -> int:
+    """How far to probe: beyond the usual limit only if the rows lie in many small clumps.
+
+    In a continuous cloud, the distance to the j-th neighbour grows as a power of j. That power is
+    read off the far neighbours, which such a clump would not hold, and carried back to a near one.
+    """
+    rows, backend = sample_fits.block.values, sample_fits.backend
+    if len(rows) <= LEAST_ROWS * USUAL_LIMIT:
+        return USUAL_LIMIT
+    if len(rows) > CLUMP_ROWS:
+        rows = rows[np.linspace(0, len(rows) - 1, CLUMP_ROWS).astype(np.int64)]
+    queries = to_host(rows[:: len(rows) // CLUMP_QUERIES][:CLUMP_QUERIES])
+    plain = Space.identity(rows.shape[1], rows.dtype)
+    distances = to_host(backend.distances(Block(rows), plain, queries)).T.copy()
+    distances[distances == 0] = distances.max() or 1  # Copies of a row are not a group about it.
+    ranks = np.ceil(len(rows) / np.array([2 * LIMIT, USUAL_LIMIT / 1.5, USUAL_LIMIT / 6]))
+    distances.sort(axis=1)
+    near, middle, far = np.log(distances[:, ranks.astype(np.int64) - 1]).T
+    inner, outer = np.diff(np.log(ranks - 0.5))
+    gap = np.median(middle - near - (far - middle) * inner / outer)
+    return LIMIT if gap > np.log(CLUMP_GAP) else USUAL_LIMIT
+
+
+def probed(sample_fits: SampleFits, limit: int) -> SampleFits:
     """With fits around the last knee up to the limit, if there is one.
 
     The probes go all the way, since a 10 × 10 grid of groups looks settled at 10.
     """
-    top = min(LIMIT * GROWTH, len(sample_fits) // LEAST_ROWS)
+    top = min(limit * GROWTH, len(sample_fits) // LEAST_ROWS)
     if max(sample_fits.fits) < ALWAYS_TRIED or top < ALWAYS_TRIED * GROWTH:
         return sample_fits
-    scout = _scout(sample_fits)
+    scout = _scout(sample_fits.thinned(ROWS_PER_CLUSTER * limit))
     first = ALWAYS_TRIED / GROWTH
     steps = round(np.log(top / first) / np.log(GROWTH))
     ks = np.geomspace(first, top, steps + 1).round().astype(int).tolist()
@@ -39,8 +67,8 @@ def probed(sample_fits: SampleFits) -> SampleFits:
     knees = [k for k, bend in bends.items() if bend >= BEND]
     if not knees:
         # A curve that is still steepening may have its knee beyond the limit. Valleys will tell.
-        steepening = top > LIMIT and slopes[-1] > BEND**2 * slopes[-4]
-        return also_fitted(sample_fits, [LIMIT - 1, LIMIT]) if steepening else sample_fits
+        steepening = top > limit and slopes[-1] > BEND**2 * slopes[-4]
+        return also_fitted(sample_fits, [limit - 1, limit]) if steepening else sample_fits
     # A knee between two probes bends the curve at both.
     knee = max((k for k in knees if k * GROWTH * 1.1 > knees[-1]), key=bends.__getitem__)
     low, high = ks[ks.index(knee) - 1], ks[ks.index(knee) + 1]
@@ -70,11 +98,10 @@ def also_fitted(sample_fits: SampleFits, ks: list[int]) -> SampleFits:
 
 def _scout(sample_fits: SampleFits) -> SampleFits:
     """A copy of the sample on which rough fits at large k are cheap."""
-    sample_fits = sample_fits.thinned(ROWS)
     rows, backend = sample_fits.block.values, sample_fits.backend
     if rows.shape[1] > DIRECTIONS:
         rows = backend.product(rows, few_directions(backend, rows, sample_fits.rng))
-    return replace(sample_fits, block=Block(rows, sample_fits.weights), spherical=False, n_init=1)
+    return replace(sample_fits, block=Block(rows, sample_fits.weights), spherical=False, n_init=0)
 
 
 def _logs(inertias: Mapping[int, float], ks: list[int]) -> Array:

@@ -11,7 +11,7 @@ from ..kmeans.sample import Sample
 from ..kmeans.sample_fits import SampleFits
 from ..kmeans.sweep import sample_size
 from .evidence import ALWAYS_TRIED, STEP, Evidence
-from .probe import also_fitted, probed
+from .probe import also_fitted, probe_limit, probed
 from .rule import NOTABLE, Support, support_for
 from .verdict import alternatives
 
@@ -19,6 +19,7 @@ USUAL = range(1, ALWAYS_TRIED + 1)
 LADDER = (32, 38, 46, 55), (66, 79, 95, 114), (137, 164)  # tried a flight at a time
 LADDER_ROWS = 6  # to a cluster, at least
 SIZED_FOR = 100  # the k for which the sample is drawn, where no range is given
+PROBED_ROWS = 32  # to a cluster at the probe's limit, at least
 LEAST_SHOWN = 10
 
 
@@ -31,9 +32,14 @@ def explore(data: Dataset, options: Options, rng: np.random.Generator) -> tuple[
     """Draw the sample, and fit it at every k that bears on the answer."""
     asked, tried = options.ks, _tried(options)
     sample = data.sample(sample_size(data, asked[-1] if asked else SIZED_FOR), max(tried), rng)
-    sample_fits = SampleFits.of(data, sample, options.n_init, rng).fitted(tried)
+    sample_fits = SampleFits.of(data, sample, options.n_init, rng)
     if asked is None:
-        return sample, probed(sample_fits)
+        limit = probe_limit(sample_fits)
+        if not sample.complete and len(sample) < (size := PROBED_ROWS * limit):
+            sample = data.sample(size, max(tried), rng)
+            sample_fits = SampleFits.of(data, sample, options.n_init, rng)
+        return sample, probed(sample_fits.fitted(tried), limit)
+    sample_fits = sample_fits.fitted(tried)
     if asked[0] not in sample_fits.fits:
         # Every k asked for exceeds the distinct rows. If those are few, they are the clusters.
         sample_fits = sample_fits.fitted(USUAL)
@@ -74,6 +80,8 @@ def reported(sample_fits: SampleFits, support: Support | None, options: Options)
 
 def _tried(options: Options) -> set[int]:
     """The rule takes the usual range too, so that the answer does not move with `k`."""
+    if options.deciders and len(planned(options)) == 1:
+        return set(planned(options))  # There is nothing to choose between.
     return around([*planned(options), *(() if options.deciders else USUAL)])
 
 

@@ -14,6 +14,8 @@ from .fit import Fit, host_labels, measure
 
 SPARE_ROWS = 4096
 MENDS = 8
+SMALL_K = 32  # up to which restarts and passes are cheap
+MOST_FORGONE = 0.02  # of the inertia, however much another pass would cost
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class StoppingRule:
     tolerance: float  # stop once moving the centres would save less than this share of inertia
     passes: int
     momentum: float = 0.0  # repeats this share of the last step, where centres creep
+    per_center: float = 0.0  # added to the tolerance for each centre beyond `SMALL_K`
+
+    def tolerance_at(self, k: int) -> float:
+        return self.tolerance + min(self.per_center * max(0, k - SMALL_K), MOST_FORGONE)
 
 
 CONVERGED = StoppingRule(1e-14, 300)
@@ -48,7 +54,7 @@ def lloyd(
             if k in fresh or inertia > ceiling:
                 moved = space.admit(fit.means)
                 gain = min(fit.inertia_from(fit.centers) - fit.inertia_from(moved), inertia)
-                if gain > stopping.tolerance * inertia or inertia > ceiling > inertia - gain:
+                if gain > stopping.tolerance_at(k) * inertia or inertia > ceiling > inertia - gain:
                     if k in before and inertia < before[k][0]:
                         moved = space.admit(moved + stopping.momentum * (moved - before[k][1]))
                     starts[k] = moved

@@ -13,7 +13,7 @@ SWAPS = 3  # tried at k
 
 
 @inner
-def _halve(
+def halve(
     points: Array, weights: Array, labels: Array, centers: Array, mass: Array, halves: Array
 ) -> Array:
     """Split every cluster in two, into `halves`, and return the inertia that each split saves.
@@ -117,7 +117,7 @@ def propose(cloud: Cloud, solution: Array, labels: Array) -> tuple[Array, Array]
     for i in range(len(labels)):
         mass[labels[i]] += weights[i]
     halves, partners = np.empty((2, k, points.shape[1])), np.zeros(k, np.int64)
-    gains = _halve(points, weights, labels, centers, mass, halves)
+    gains = halve(points, weights, labels, centers, mass, halves)
     costs = _pair(centers, mass, partners)
 
     losses, swaps = np.empty(k), np.empty(k * k)

@@ -58,6 +58,7 @@ class SampleFits:
             self.rng,
             spherical=self.spherical,
             stopping=stopping,
+            known=self.fits,
         )
         fits |= {k: f for k, f in self.fits.items() if k not in fits or f.inertia < fits[k].inertia}
         return replace(self, fits=dict(sorted(fits.items())))

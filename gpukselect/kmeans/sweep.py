@@ -5,20 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..backends.protocol import Backend, Centers, Fitter
+from ..backends.protocol import Backend, Centers, Fitter, SamplingPlan
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.local import Local
 from .coreset import coreset
 from .dataset import Dataset
 from .fit import Fit
-from .lloyd import CONVERGED, StoppingRule, lloyd, settle
+from .growth import grow
+from .lloyd import CONVERGED, SMALL_K, StoppingRule, lloyd, settle
 from .projection import search_basis
-from .sample import Sample
+from .sample import Sample, draw
 from .search import search
+from .seeding import seed_rows
 
 NARROW = 8  # columns, up to which local optima are many and close, and more rows are cheap
 LEAST_SAMPLE = 10_000
+CONVERGED_ROWS = 20_000  # up to which data that is its own sample runs to convergence
+COPIED_VALUES = 2**24  # of rows that live elsewhere, up to which they are fitted on a copy
+LEAST_PASSES = 4  # over all rows, that a k may take
+FIRST_CENTERS = 16  # from which a large k grows where no smaller one is fitted
+SEEDING_ROWS = 512  # among which those are chosen
 DESCENT_DISTANCES = 2**25  # `Backend.descend` keeps each row's distance to each centre
 ON_A_SAMPLE = StoppingRule(1e-4, 20, momentum=0.7)
 
@@ -38,11 +45,36 @@ def fit_sample(
     *,
     spherical: bool = False,
     stopping: StoppingRule = ON_A_SAMPLE,
+    known: Mapping[int, Fit] | None = None,
 ) -> dict[int, Fit]:
-    """Fit working rows of positive weight at every k for which there are enough distinct ones."""
-    block = backend.hold(block)
-    starts = _search(backend, block, sorted(set(ks)), n_init, rng)
-    return refine(backend, block, starts, spherical=spherical, stopping=stopping)
+    """Fit working rows of positive weight at every k for which there are enough distinct ones.
+
+    A small k is searched for with `n_init` restarts. A large one, or any if `n_init` is 0, grows
+    from the fit of a smaller k, which may be among those `known` already.
+    """
+    block, ks, fits = backend.hold(block), sorted(set(ks)), {}
+    most = _most_searched(block.values.shape[1]) if n_init else 0
+    if small := [k for k in ks if k <= most]:
+        starts = _search(backend, block, small, n_init, rng)
+        fits = refine(backend, block, starts, spherical=spherical, stopping=stopping)
+    if large := [k for k in ks if k > most]:
+        smaller = {k: fit for k, fit in {**(known or {}), **fits}.items() if k <= large[0]}
+        start = smaller[max(smaller)].centers if smaller else _seeds(block, large[0], rng)
+        space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
+        fits |= grow(backend, block, space, start, large, _above_noise(stopping, block, large))
+    return fits
+
+
+def _most_searched(columns: int) -> int:
+    """The largest k at which restarts repay their cost. Few columns have more local optima."""
+    return int(np.clip(2048 // columns, SMALL_K, 192))
+
+
+def _seeds(block: Block, k: int, rng: np.random.Generator) -> Array:
+    """A few distinct rows, and no more than k, from which a fit can grow."""
+    some = slice(None, None, -(-len(block) // SEEDING_ROWS))
+    rows, weights = to_host(block.values[some]), to_host(block.weights)[some]
+    return rows[seed_rows(rows, weights, min(FIRST_CENTERS, k), rng)[0]]
 
 
 def refine(
@@ -56,40 +88,58 @@ def refine(
     """Fit working rows from these centres. A k that cannot fill its clusters is left out."""
     block = backend.hold(block)
     space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
-    if len(block) > LEAST_SAMPLE:  # Gains far below a sample's own error, k / m, are not real.
-        error = max(starts, default=0) / len(block)
-        stopping = replace(stopping, tolerance=max(stopping.tolerance, error / 10))
     starts = {k: space.admit(centers) for k, centers in starts.items()}
-    return settle(Local(backend, block), space, starts, stopping, block)
+    return settle(
+        Local(backend, block), space, starts, _above_noise(stopping, block, starts), block
+    )
+
+
+def _above_noise(stopping: StoppingRule, block: Block, ks: Iterable[int]) -> StoppingRule:
+    """Gains far below a sample's own error, k / m, are not real."""
+    error = max(ks, default=0) / len(block) if len(block) > LEAST_SAMPLE else 0.0
+    return replace(stopping, tolerance=max(stopping.tolerance, error / 10))
 
 
 def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, Fit]:
     """Carry the sample's fits over all rows. Their labels are kept if the rows are resident."""
-    starts = {k: data.space.admit(fit.means) for k, fit in fits.items()}
-    if isinstance(fitter := data.parts.backend, Fitter):
-        starts = _fit_with(fitter, data, sample, starts)
-    stopping = CONVERGED if sample.complete else _stopping_rule(data.stats.rows)
+    parts, space, backend = data.parts, data.space, data.parts.backend
+    starts = {k: space.admit(fit.means) for k, fit in fits.items()}
+    if isinstance(backend, Fitter):
+        starts = _fit_with(backend, data, sample, starts)
+    stopping = _stopping_rule(data.stats.rows, parts.shape[1])
+    if sample.complete and len(sample) <= CONVERGED_ROWS:
+        stopping, starts = CONVERGED, _descended(backend, space, sample.block, starts)
+    if not parts.resident and stopping.passes > LEAST_PASSES:
+        # Each pass is a round of the cluster or a reading of the file, so take them on a copy.
+        passes = LEAST_PASSES
+        if (copy := _all_rows(data, sample)) is not None:
+            plain = Space.identity(parts.shape[1], space.dtype, space.spherical)
+            local = lloyd(Local(backend, backend.hold(copy)), plain, starts, stopping)
+            starts, passes = {k: fit.centers for k, fit in local.items()}, 1
+        stopping = replace(stopping, passes=passes)
+    return settle(parts, space, starts, stopping, sample.block, keep=True)
+
+
+def _all_rows(data: Dataset, sample: Sample) -> Block | None:
+    """The working rows of positive weight, unless they are too many to bring to this process."""
     if sample.complete:
-        starts = _converge(data, sample.block, starts)
-    return settle(data.parts, data.space, starts, stopping, sample.block, keep=True)
+        return sample.block
+    if data.stats.rows * data.parts.shape[1] > COPIED_VALUES:
+        return None
+    return draw(data.parts, data.space, SamplingPlan(seed=0, floor=0.0), data.stats.rows).block
 
 
-def _converge(data: Dataset, block: Block, starts: dict[int, Array]) -> dict[int, Array]:
-    """On the sample's copy of all the rows, where a step costs far less than a pass."""
-    backend, space, rows = data.parts.backend, data.space, block.values
+def _descended(
+    backend: Backend, space: Space, block: Block, starts: dict[int, Array]
+) -> dict[int, Array]:
+    """Converged on the sample's copy of all the rows, if a step there costs less than a pass."""
+    rows = block.values
     small = rows.size <= backend.descent_values and len(rows) * sum(starts) <= DESCENT_DISTANCES
-    if small and not space.spherical:
-        stack = Centers.stack(starts.values())
-        found, _, _ = backend.descend(
-            to_host(rows), to_host(block.weights), stack, CONVERGED.passes
-        )
-        return {k: found.values[span] for k, span in zip(starts, found.spans(), strict=True)}
-    if data.parts.resident:
+    if space.spherical or not small:
         return starts
-    plain = Space.identity(rows.shape[1], rows.dtype, space.spherical)
-    return {
-        k: fit.centers for k, fit in lloyd(Local(backend, block), plain, starts, CONVERGED).items()
-    }
+    stack = Centers.stack(starts.values())
+    found, _, _ = backend.descend(to_host(rows), to_host(block.weights), stack, CONVERGED.passes)
+    return {k: found.values[span] for k, span in zip(starts, found.spans(), strict=True)}
 
 
 def _fit_with(
@@ -102,9 +152,11 @@ def _fit_with(
     return {k: data.space.admit(found) for k, found in fitter.fit(block, space, starts).items()}
 
 
-def _stopping_rule(rows: int) -> StoppingRule:
-    """The fewer the rows, the cheaper a pass, and the closer we come to convergence."""
-    return StoppingRule(1e-3 * min(1, rows / 200_000) ** 2, int(np.clip(10**6 // rows, 4, 100)))
+def _stopping_rule(rows: int, columns: int) -> StoppingRule:
+    """The cheaper a pass, the closer we come to convergence."""
+    tolerance = 1e-3 * min(1, rows / 200_000) ** 2
+    passes = int(np.clip(10**6 // rows, LEAST_PASSES, 100))
+    return StoppingRule(tolerance, passes, per_center=tolerance * columns / 512)
 
 
 def _search(

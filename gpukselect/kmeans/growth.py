@@ -1,0 +1,227 @@
+"""Fit a large k by splitting the clusters of a smaller one.
+
+A row is measured only against the centres nearest to its own, and only where a centre has moved,
+so a step costs the same at any k. Swaps of a merge for a split take the place of restarts.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from ..backends.compiled.layout import padded
+from ..backends.compiled.simd import SPAN
+from ..backends.formulas import SAME_POINT
+from ..backends.protocol import Backend, Centers
+from ..data.block import Array, Block, to_host
+from ..data.space import Space
+from ..messages.progress import track
+from . import cluster_kernels as kernels
+from .cluster_kernels import CANDIDATES, Labelled, Members
+from .fit import Fit, host_labels
+from .lloyd import StoppingRule
+
+FACTOR = 2  # by which one round of splits may multiply the clusters
+STEPS_BETWEEN = 1  # of Lloyd's algorithm, after the one that follows each round of splits
+REPAIRS = 24  # rounds of swaps at one k, at most
+STALE = 0.05  # a split is judged again once its centre's move gains this share of what it would
+TASK_VALUES = 2**18  # of the rows that one task reads, at least
+MOST_TASKS = 64
+
+
+def grow(
+    backend: Backend,
+    block: Block,
+    space: Space,
+    start: Array,
+    ks: Sequence[int],
+    stopping: StoppingRule,
+) -> Iterator[tuple[int, Fit]]:
+    """The fit at each of the rising `ks`, from fewer centres, until the distinct rows run out."""
+    clusters = _Clusters(backend, block, space, start, ks[-1])
+    clusters.descend(stopping.tolerance, 2)
+    for k in track(ks, len(ks)):
+        while clusters.count < k:
+            rounds = np.ceil(np.log(k / clusters.count) / np.log(FACTOR))
+            size = int(np.ceil(clusters.count * (k / clusters.count) ** (1 / rounds)))
+            if not clusters.split(min(k, size) - clusters.count):
+                return
+            clusters.descend(stopping.tolerance, STEPS_BETWEEN)
+        for _ in range(REPAIRS):
+            if not clusters.swap(stopping.tolerance):
+                break
+            clusters.descend(stopping.tolerance, STEPS_BETWEEN)
+        clusters.descend(stopping.tolerance, stopping.passes)
+        for _ in range(REPAIRS):
+            if clusters.masses.all():
+                yield k, clusters.fit()
+                break
+            clusters.swap(0.0)  # An empty cluster costs nothing to merge.
+
+
+class _Clusters:
+    """A labeling of host rows that changes in place. Arrays have room for `most` clusters."""
+
+    def __init__(
+        self, backend: Backend, block: Block, space: Space, start: Array, most: int
+    ) -> None:
+        rows, labels = (
+            to_host(block.values),
+            host_labels(backend, block.values, Centers.stack([start])),
+        )
+        self.backend, self.space, self.columns = backend, space, rows.shape[1]
+        rows = padded(rows, rows.dtype) if self.columns % SPAN else np.ascontiguousarray(rows)
+        size, width = rows.shape
+        self.data = Labelled(
+            rows, to_host(block.weights), labels[0].astype(np.int32), np.empty(size)
+        )
+        self.members = Members(np.empty(size, np.int64), np.empty(most + 1, np.int64))
+        self.count = len(start)
+        self.centers, self.sums = np.zeros((most, width), rows.dtype), np.zeros((most, width))
+        self.neighbours = np.zeros((most, CANDIDATES), np.int64)
+        self.halves = np.zeros((most, 2, width), rows.dtype)
+        self.gains = np.full(most, np.nan)  # of each cluster's split; NaN until it is found
+        self.centers[: self.count, : self.columns] = start
+        self._regroup()
+        self._step(self._relist(np.arange(self.count)))
+
+    def fit(self) -> Fit:
+        every, data = np.arange(self.count), self.data
+        distances = self._totals(data.weights * np.sqrt(data.squared))
+        centers = self.centers[: self.count, : self.columns].astype(np.float64)
+        real = self.inertias > SAME_POINT * self.masses * np.vecdot(centers, centers)
+        return Fit(centers, self.masses, self._means(every), distances * real, self.inertias * real)
+
+    def descend(self, tolerance: float, steps: int) -> None:
+        """Lloyd's algorithm, spreading from the last change for as long as it gains."""
+        for _ in range(steps):
+            touched = self.touched
+            means = self.space.admit(self._means(touched))
+            shifts = means - self.centers[touched, : self.columns]
+            gains = self.masses[touched] * np.vecdot(shifts, shifts)
+            if gains.sum() <= tolerance * self.inertias[touched].sum():
+                return
+            moving = gains > tolerance * self.inertias[touched] / 2
+            self.centers[touched[moving], : self.columns] = means[moving]
+            self.gains[touched[gains > STALE * self.gains[touched]]] = np.nan
+            self._step(np.unique(self.neighbours[touched[moving]]))
+
+    def split(self, count: int) -> bool:
+        """Split up to `count` clusters, those that gain most. False if none can be."""
+        parents = self._by_gain()[:count]
+        children = self.count + np.arange(len(parents))
+        self.count += len(parents)
+        if len(parents):
+            self._divide(parents, children, parents[:0])
+        return len(parents) > 0
+
+    def swap(self, tolerance: float) -> bool:
+        """Merge pairs of clusters and split as many others, wherever that lowers the inertia."""
+        parents, (costs, partners) = self._by_gain().tolist(), self._merges()
+        used: set[int] = set()
+        swaps, saved = [], 0.0
+        waiting = iter(parents)
+        for a in np.argsort(costs, kind="stable").tolist():
+            if used & (pair := {a, b := int(partners[a])}):
+                continue
+            parent = next((c for c in waiting if c not in used and c not in pair), None)
+            if parent is None or self.gains[parent] <= costs[a]:
+                break
+            used |= {parent, a, b}
+            swaps.append((parent, a, b))
+            saved += self.gains[parent] - costs[a]
+        if (
+            not swaps
+            or saved <= tolerance * self.inertias[np.unique(self.neighbours[list(used)])].sum()
+        ):
+            return False
+        split, freed, kept = np.array(swaps).T
+        self.sums[kept] += self.sums[freed]
+        self.masses[kept] += self.masses[freed]
+        self.centers[kept, : self.columns] = self.space.admit(self._means(kept))
+        renamed = np.arange(self.count, dtype=np.int32)
+        renamed[freed] = kept
+        self.data.labels[:] = renamed[self.data.labels]
+        self._regroup()
+        self._divide(split, freed, kept)
+        return True
+
+    def _divide(self, parents: Array, children: Array, merged: Array) -> None:
+        for side, clusters in enumerate((parents, children)):
+            halves = self.halves[parents, side, : self.columns]
+            self.centers[clusters, : self.columns] = self.space.admit(halves)
+        changed = np.r_[parents, children, merged]
+        self.gains[changed] = np.nan
+        near = self._relist(changed)
+        self._relist(np.setdiff1d(near, changed))
+        # The rows of both halves are still the parent's, however far away the child is.
+        apart = (self.neighbours[parents] != children[:, None]).all(axis=1)
+        self.neighbours[parents[apart], -1] = children[apart]
+        self._step(near)
+
+    def _step(self, clusters: Array) -> None:
+        """Relabel the rows of these clusters, and bring the sums up to date."""
+        data, before = self.data, self.data.labels.copy()
+        arrays = data, self.members, self.centers, self.neighbours, self.sums
+        self._in_tasks(lambda some: kernels.reassign(some, *arrays), clusters)
+        self._regroup()
+        order = self.members.order
+        moved = order[(data.labels != before)[order]]
+        targets = data.labels[moved]
+
+        def receive(some: Array) -> None:
+            first, last = targets.searchsorted([some[0], some[-1] + 1])
+            kernels.add_rows(moved[first:last], data, self.sums)
+
+        reached = np.flatnonzero(np.bincount(targets))
+        self._in_tasks(receive, reached)
+        self.touched = np.union1d(clusters, reached)
+        self.masses = self._totals(data.weights)
+        self.inertias = self._totals(data.weights * data.squared)
+
+    def _regroup(self) -> None:
+        kernels.sort_by_label(self.data.labels, self.members)
+
+    def _relist(self, clusters: Array) -> Array:
+        """Find the neighbours of these clusters anew, and return all that are listed."""
+        centers = self.centers[: self.count]
+        halves = np.vecdot(centers, centers) / 2
+
+        def task(first: int) -> None:
+            some = clusters[first : first + 128]
+            kernels.rank_neighbours(some, centers[some] @ centers.T, halves, self.neighbours)
+
+        list(self.backend.each(task, range(0, len(clusters), 128)))
+        return np.unique(self.neighbours[clusters])
+
+    def _by_gain(self) -> Array:
+        """The clusters that can be split, best first."""
+        gains = self.gains[: self.count]
+        arrays = self.data, self.members, self.halves, self.gains
+        unknown = np.flatnonzero(np.isnan(gains))
+        self._in_tasks(lambda some: kernels.find_splits(some, *arrays), unknown)
+        return np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
+
+    def _merges(self) -> tuple[Array, Array]:
+        """The inertia that merging each cluster with a neighbour adds (Ward's cost), and which."""
+        every, masses = np.arange(self.count), self.masses
+        partners = self.neighbours[: self.count, 1]
+        steps = self.centers[: self.count] - self.centers[partners]
+        joint = masses + masses[partners]
+        costs = masses * masses[partners] / np.where(joint > 0, joint, 1) * np.vecdot(steps, steps)
+        return np.where(partners == every, np.inf, costs), partners
+
+    def _means(self, clusters: Array) -> Array:
+        """An empty cluster's is its centre."""
+        masses, own = self.masses[clusters, None], np.s_[clusters, : self.columns]
+        out = self.centers[own].astype(np.float64)
+        return np.divide(self.sums[own], masses, out=out, where=masses > 0)
+
+    def _totals(self, values: Array) -> Array:
+        return np.bincount(self.data.labels, values, self.count)
+
+    def _in_tasks(self, task: Callable[[Array], None], clusters: Array) -> None:
+        """Each task writes only what belongs to its clusters, so no result depends on the cut."""
+        values = self.data.rows.size * len(clusters) // self.count
+        tasks = min(len(clusters), MOST_TASKS, 1 + values // TASK_VALUES)
+        if tasks:
+            list(self.backend.each(task, np.array_split(clusters, tasks)))
