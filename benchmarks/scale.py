@@ -141,7 +141,7 @@ def traffic(client, paths, most):
         with counting() as counted:
             select_k(X, KS, client=client)
         passes = counted.passes
-        tallies = [done for done in passes if done.name == "summed"]
+        tallies = [done for done in passes if done.name == "block_sums"]
         table.append(
             {
                 "groups": path.stem,

@@ -16,15 +16,21 @@ from sklearn.base import (
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .criteria.options import Options
+from .data.block import is_numeric
+from .data.choice import Request
 from .data.source import columns_of
-from .data.tables import is_numeric
-from .partitions.kinds import is_stored
+from .io.formats import Files, as_files
 from .result import predict
-from .select import select_k
+from .result.saving import kept_descriptions
+from .select import fit_and_choose
 
 
 class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """k-means that chooses its own k. The parameters are those of `select_k`.
+
+    As elsewhere in scikit-learn, it clusters every column, as given unless `scale` says otherwise,
+    and refuses NaN.
 
     Attributes
     ----------
@@ -40,6 +46,12 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if the input's columns have string names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> KSelect(scale=True).fit(load_wine().data).best_k_
+    3
     """
 
     def __init__(
@@ -71,9 +83,12 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit every k and keep the best. `y` is ignored."""
-        options = {name: getattr(self, name) for name in self._get_param_names()}
-        result = select_k(self._checked(X, reset=True), sample_weight=sample_weight, **options)
-        if is_stored(X):
+        asked = self.criteria, self.metric, self.scale, self.silhouette_sample, self.n_init
+        options, X = Options.checked(self.k, *asked), self._checked(X, reset=True)
+        where = {"backend": self.backend, "client": self.client, "n_jobs": self.n_jobs}
+        job = Request(as_given=True), options, None, self.random_state, self.progress
+        result = fit_and_choose(X, *job, sample_weight=sample_weight, **where)
+        if isinstance(X, Files):
             self._check_columns(result.columns or range(result.centers.shape[1]), reset=True)
         self.result_ = result
         self.best_k_ = self._n_features_out = result.best_k
@@ -101,8 +116,10 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         """Tables, files, device arrays and Dask collections pass through as they are."""
         if not reset and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        if is_stored(X) or (not reset and self._as_fitted(X)):
+        if not reset and self._as_fitted(X):
             return X
+        if files := as_files(X):
+            return files
         if type(X) in (np.ndarray, list, tuple):
             return validate_data(self, X, reset=reset, ensure_all_finite=False)
         if (columns := columns_of(X)) is None:
@@ -144,5 +161,6 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
     def __getstate__(self) -> dict[str, Any]:
         state = {**super().__getstate__(), "client": None}
         if "result_" in state:  # A fitted pipeline gets shared, and the plots' rows are the user's.
-            state["result_"] = replace(self.result_, preview=None, sample=None)
+            kept = kept_descriptions(self.result_)
+            state["result_"] = replace(self.result_, preview=None, sample=None, descriptions=kept)
         return state

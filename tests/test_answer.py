@@ -147,10 +147,10 @@ def test_families_very_far_apart(columns, spread):
     assert answer(np.r_[X, X + 1e8]) == (8, "groups")
 
 
-@pytest.mark.parametrize("X", [load_wine().data, customers() * [1, 10, 100, 1000, 5]])
+@pytest.mark.parametrize("X", [load_wine().data, np.log(customers()) * [1, 10, 100, 1000, 5]])
 def test_standardising_by_choice_or_by_request_is_the_same(X):
     auto, asked = (select_k(X, scale=scale) for scale in ("auto", True))
-    assert auto.to_dict() == asked.to_dict()
+    assert auto.to_dict() | {"preparation": None} == asked.to_dict() | {"preparation": None}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -279,8 +279,8 @@ def test_auto_scaling():
 def test_a_dominant_column_is_named():
     frame = pd.DataFrame(TRI, columns=["x", "y"])
     frame["id"] = np.random.default_rng(0).permutation(300) * 10
-    assert noted(select_k(frame), "Column 'id' holds")
-    assert not noted(select_k(frame, scale=True), "holds")
+    assert noted(select_k(frame, columns=list(frame), scale=False), "Column 'id' holds")
+    assert not noted(select_k(frame, columns=list(frame)), "holds")
 
 
 def test_the_answer_does_not_drift():
@@ -306,7 +306,7 @@ def test_stray_rows_of_heavy_tails_are_not_groups():
 
 def test_every_back_end_decides_alike(backend):
     X = np.r_[TRI[::2], [(400, 400)]] * [1, 5]
-    result = select_k(X, k=range(1, 6), backend=backend, scale="auto", n_init=2)
+    result = select_k(X, k=range(1, 6), backend=backend, scale=True, n_init=2)
     assert (result.best_k, result.outlier_clusters) == (4, [3])
 
 

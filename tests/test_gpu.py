@@ -62,7 +62,7 @@ def test_host_data_gets_host_labels(gpu):
     pickled = pickle.dumps(result)
     assert b"cupy." not in pickled
     assert b"DeviceArray" not in pickled
-    same_as_numpy(result)
+    same_as_numpy(result, frame)
 
 
 def test_numpy_can_be_asked_for_with_device_data(gpu):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from gpukselect import select_k, silhouette_score
+from gpukselect import KSelect, select_k, silhouette_score
 
 from .examples import TRI
 
@@ -17,7 +17,7 @@ FRAME = pd.DataFrame(WHOLE, columns=["a", "b"], index=np.arange(300)[::-1])
 
 
 def fit(X, k=3, **options):
-    return select_k(X, k=k, **{"criteria": ["elbow"]} | options)
+    return select_k(X, k=k, **{"criteria": ["elbow"], "scale": False} | options)
 
 
 @pytest.mark.parametrize(
@@ -89,14 +89,10 @@ def with_cell(value):
         ([[1, 2], [3]], ValueError, "rectangular"),
         ([["a", "b"], ["c", "d"]], TypeError, "real numbers"),
         (TRI * 1j, TypeError, "real numbers"),
-        (FRAME.assign(town="x", day=pd.Timestamp(0)), TypeError, "'town' .* 'day' .* Drop"),
-        (pl.from_pandas(FRAME.assign(town="x")), TypeError, "'town'"),
         (sparse.csr_array(TRI), TypeError, "TruncatedSVD"),
         (with_cell(np.nan), ValueError, r"NaN\) in row 7, column 1"),
         (with_cell(-np.inf), ValueError, "infinity in row 7, column 1"),
         (np.ma.masked_equal(with_cell(99), 99), ValueError, "row 7, column 1"),
-        (pl.DataFrame({"a": [1, 2, 3], "b": [1, None, 3]}), ValueError, r"row 1, column 1 \('b'\)"),
-        (pd.DataFrame({"a": [1, None]}, dtype="Int64"), ValueError, r"row 1, column 0 \('a'\)"),
         (with_cell(1e200), ValueError, "too large"),
         (np.broadcast_to(0.0, (5, 10**7)), ValueError, "limit is 100,000"),
     ],
@@ -139,3 +135,18 @@ def test_bad_options(options, error, message):
 def test_a_zero_row_has_no_direction():
     with pytest.raises(ValueError, match="Row 2 of X is all zeros"):
         fit([[1, 0], [0, 1], [0, 0], [1, 1]], k=2, metric="cosine")
+
+
+@pytest.mark.parametrize(
+    ("X", "error", "message"),
+    [
+        (FRAME.assign(town="x", day=pd.Timestamp(0)), TypeError, "'town', 'day'. Drop"),
+        (pl.from_pandas(FRAME.assign(town="x")), TypeError, "'town'"),
+        (pl.DataFrame({"a": [1, 2, 3], "b": [1, None, 3]}), ValueError, r"row 1, column 1 \('b'\)"),
+        (pd.DataFrame({"a": [1, None]}, dtype="Int64"), ValueError, r"row 1, column 0 \('a'\)"),
+    ],
+)
+@pytest.mark.parametrize("scale", [False, "auto"])
+def test_the_estimator_takes_every_column_as_it_is(X, error, message, scale):
+    with pytest.raises(error, match=message):
+        KSelect(2, scale=scale).fit(X)

@@ -1,10 +1,11 @@
 """The commands, as users see them."""
 
-from typing import Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from ..io.request import Format, Request
 from . import flags
 from .cluster import Cluster
 from .outputs import Outputs
@@ -55,7 +56,9 @@ def select(
     labels: flags.Labels = None,
     plot: flags.Plot = None,
     report: flags.Report = None,
+    title: flags.Title = None,
     save: flags.Save = None,
+    previous: flags.Previous = None,
     progress: flags.Progress = flags.Switch.auto,
     columns: flags.Columns = None,
     exclude: flags.Exclude = None,
@@ -63,15 +66,16 @@ def select(
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
     header: flags.Header = None,
-    encoding: flags.Encoding = "utf-8",
+    encoding: flags.Encoding = None,
     sheet: flags.Sheet = None,
 ) -> None:
     """Find the number of clusters in your files."""
     cluster = Cluster(scheduler, workers, gpus)
-    outputs = Outputs(json, labels, plot, report, save)
-    files = outputs.checked_inputs(files)
+    outputs = Outputs(json, labels, plot, report, save, title)
     options = {
         "k": parse_k(k),
+        "columns": columns or None,
+        "exclude": exclude,
         "criteria": parse_criteria(criteria),
         "metric": metric.value,
         "scale": scale.argument,
@@ -84,10 +88,10 @@ def select(
     }
     from .select_command import select_from_files
 
-    form = Format(separator, decimal and decimal.value, header, encoding, sheet)
-    request = Request(columns or (), exclude or (), weights)
+    form = separator, decimal and decimal.value, header, encoding, sheet
+    opened = _open(files, form, outputs, previous, weights)
     with cluster.client(n_jobs) as client:
-        select_from_files(files, form, request, {**options, "client": client}, outputs)
+        select_from_files(opened, previous, {**options, "client": client}, outputs)
 
 
 @app.command()
@@ -98,29 +102,30 @@ def predict(
     backend: flags.Backend = flags.BackendName.auto,
     n_jobs: flags.NJobs = None,
     labels: flags.Labels = None,
+    distances: flags.Distances = False,
     separator: flags.Separator = None,
     decimal: flags.Decimal = None,
     header: flags.Header = None,
-    encoding: flags.Encoding = "utf-8",
+    encoding: flags.Encoding = None,
     sheet: flags.Sheet = None,
 ) -> None:
     """Label new rows with a saved model.
 
     Prints the rows as CSV, unless --labels names a file.
     """
-    files = Outputs(labels=labels).checked_inputs(files, model)
-    options = {"k": k, "backend": check_backend(backend.value), "n_jobs": n_jobs}
+    options = {"backend": check_backend(backend.value), "n_jobs": n_jobs}
     from .predict_command import predict_files
 
-    form = Format(separator, decimal and decimal.value, header, encoding, sheet)
-    predict_files(model, files, form, options, labels)
+    form = separator, decimal and decimal.value, header, encoding, sheet
+    opened = _open(files, form, Outputs(labels=labels), model)
+    predict_files(model, opened, k, distances, options, labels)
 
 
 @app.command()
 def demo(plot: flags.Plot = None, report: flags.Report = None) -> None:
     """Find the clusters in real data that needs no download."""
     outputs = Outputs(plot=plot, report=report)
-    outputs.checked_inputs([])
+    outputs.check()
     from .demo import run_demo
 
     run_demo(outputs)
@@ -132,3 +137,20 @@ def info() -> None:
     from .info import show_info
 
     show_info()
+
+
+def _open(
+    paths: list[str],
+    form: tuple[Any, ...],
+    outputs: Outputs,
+    model: Path | None,
+    weights: str | None = None,
+) -> Any:
+    """The files, once it is clear that the outputs can be written."""
+    from ..io.formats import Files
+    from ..io.inputs import find_files
+    from ..io.sheet import Format
+
+    files, notes = find_files(paths)
+    outputs.check(files, model)
+    return replace(Files.of(files, Format(*form), notes), weights=weights)

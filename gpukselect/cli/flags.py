@@ -57,9 +57,9 @@ def _separator(text: str | None) -> str | None:
     return text
 
 
-def _encoding(name: str) -> str:
+def _encoding(name: str | None) -> str | None:
     try:
-        return codecs.lookup(io.TextIOWrapper(io.BytesIO(), name).encoding).name
+        return name and codecs.lookup(io.TextIOWrapper(io.BytesIO(), name).encoding).name
     except LookupError:
         raise BadParameter(f"{name} is not a text encoding. Try cp1252 or utf-16.") from None
 
@@ -73,10 +73,11 @@ def _output(text: str, *suffixes: str) -> Any:
 
 
 Files = Annotated[
-    list[Path],
+    list[str],
     Argument(
         metavar="FILE",
-        help="CSV, TSV, Parquet, Excel or .npy files, a folder of them, or - for standard input.",
+        help="CSV, TSV, Parquet, Feather, JSON Lines, Excel or .npy files, a folder of them, "
+        "an s3:// or gs:// path, or - for standard input.",
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file written by select --save.")]
@@ -89,7 +90,7 @@ Separator = Annotated[
 ]
 Decimal = Annotated[DecimalMark | None, _option(".|,", "The decimal mark.")]
 Header = Annotated[int | None, _option("LINE", "The line of column names; 0 for none.", min=0)]
-Encoding = Annotated[str, _option("NAME", "The text encoding.", callback=_encoding)]
+Encoding = Annotated[str | None, _option("NAME", "The text encoding.", callback=_encoding)]
 Sheet = Annotated[str | None, _option("NAME", "The workbook's sheet; by default the largest.")]
 
 KRange = Annotated[
@@ -107,7 +108,9 @@ Criteria = Annotated[
     _option("A,B", f"Decide by these: {', '.join(CRITERIA)}."),
 ]
 Metric = Annotated[MetricName, _option("NAME", "euclidean, or cosine for embeddings.")]
-Scale = Annotated[Switch, _option("WHEN", "Standardise the columns: auto, true or false.")]
+Scale = Annotated[
+    Switch, _option("WHEN", "auto prepares the columns; true only standardises; false leaves them.")
+]
 SilhouetteSample = Annotated[str, _option("ROWS", "Rows to score: a number, auto or all.")]
 NInit = Annotated[int, _option("N", "Restarts for each k.", min=1)]
 RandomState = Annotated[int, _option("SEED", "The same seed repeats a run.", min=0)]
@@ -124,5 +127,10 @@ Labels = Annotated[
 ]
 Plot = Annotated[Path | None, _output("Draw the criteria.", ".png", ".svg", ".pdf", ".jpg")]
 Report = Annotated[Path | None, _output("Write a one-page HTML report.", ".html", ".htm")]
+Title = Annotated[str | None, _option("TEXT", "The report's title.")]
+Previous = Annotated[
+    Path | None, _option("MODEL", "Refit from this saved model, and keep its clusters' numbers.")
+]
+Distances = Annotated[bool, _option(None, "Add distance and unusual columns.", "--distances")]
 Save = Annotated[Path | None, _output("Save the model, for gpukselect predict.")]
 Progress = Annotated[Switch, _option("WHEN", "Show a bar: auto, true or false.")]

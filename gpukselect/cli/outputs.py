@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from ..io.atomic import atomic_path
-from ..io.paths import check_outputs, find_inputs
+from ..io.paths import check_outputs
 
 if TYPE_CHECKING:
+    from ..io.inputs import File
     from ..result.result import Result
 
 
@@ -23,13 +24,18 @@ class Outputs:
     plot: Path | None = None
     report: Path | None = None
     save: Path | None = None
+    title: str | None = None
 
-    def checked_inputs(self, files: Sequence[Path], *others: Path) -> list[Path]:
-        """The files to read, once it is clear that each output can be written and spares them."""
-        found = find_inputs(files)
+    def check(self, files: Sequence["File"] = (), model: Path | None = None) -> None:
+        """Make sure that each output can be written, and spares the inputs."""
         paths = [path for path in (self.labels, self.plot, self.report, self.save) if path]
-        check_outputs(paths, [*found, *find_inputs(others)])
-        return found
+        read: list[str | int] = [file.path for file in files if file.local]
+        # Standard input may be redirected from a file, which counts as an input too.
+        check_outputs(paths, read + [0] * any(not file.path for file in files))
+        if model and not model.exists():
+            raise FileNotFoundError(f"{model} does not exist.")
+        # A refit may replace the model that it started from.
+        check_outputs([path for path in paths if path != self.save], [str(model)] if model else [])
 
     def deliver(self, result: "Result", labeler: Callable[[Path], object] | None = None) -> None:
         """Write the files, and print the answer even if one of them fails."""
@@ -42,7 +48,7 @@ class Outputs:
 
         try:
             write(self.save, result.save)
-            write(self.report, result.report)
+            write(self.report, lambda path: result.report(path))
             write(self.plot, draw)
             if labeler:
                 write(self.labels, labeler)

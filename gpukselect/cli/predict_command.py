@@ -1,48 +1,50 @@
 """`gpukselect predict`: label new rows with a saved model."""
 
-import sys
-from collections.abc import Mapping, Sequence
-from functools import partial
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from ..io.binary import array_names, map_array
-from ..io.file_rows import read_rows
-from ..io.request import Format, Request
-from ..io.writing import print_labels, print_tables, write_labels, write_tables
+from ..data.batch import Batch
+from ..data.block import to_host
+from ..io.formats import Files
+from ..result import predict
+from ..result.new_rows import Reader, UnlikeFittedRows
 from ..result.result import load
-from .large import is_large, labelled_tables, open_large
+from .labels import as_column, write_labels
 from .outputs import say, write
 
 
 def predict_files(
     model: Path,
-    files: Sequence[Path],
-    form: Format,
+    files: Files,
+    k: int | None,
+    distances: bool,
     options: Mapping[str, Any],
     target: Path | None,
 ) -> None:
     result = load(model)
-    if options["k"] is not None:  # Refuse a k that was not fitted before the files are read.
-        result.centers_for(options["k"])
-    columns: Sequence[str] = result.columns or ()
-    if not columns and files[0].suffix.lower() == ".npy":
-        columns = array_names(map_array(files[0]))
-    if is_large(files):
-        stored, notes = open_large(files, Request(columns))
-        say(*notes)
-        tables = labelled_tables(stored, partial(result.predict, **options))
-        if target is None:
-            print_tables(sys.stdout.buffer, tables)
-            sys.stdout.flush()
-        write(target, lambda path: write_tables(path, tables))
-        return
-    rows = read_rows(files, form, Request(columns))
-    say(*rows.notes)
-    labels = np.asarray(result.predict(rows.values, **options))
+    k = len(result.centers_for(k or result.best_k))  # A k that was not fitted is refused now.
+    reader, limit = Reader(result.model, k, fills=True, checked=True), result.usual_distance(k)
+
+    def columns(batch: Batch, start: int) -> dict[str, pa.Array]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UnlikeFittedRows)
+            block = reader(batch, start)
+        say(*(f"Warning: {warning.message}" for warning in caught))
+        added = {
+            "cluster": as_column(to_host(predict.labeller(reader, **options).over_block(block)))
+        }
+        if distances:
+            found = to_host(predict.measurer(reader, **options).over_block(block))
+            added["distance"] = pa.array(found, mask=np.isnan(found))
+            added["unusual"] = pa.array(found > limit, mask=np.isnan(found))
+        return added
+
+    say(*files.notes)
     if target is None:
-        print_labels(sys.stdout.buffer, rows, labels)
-        sys.stdout.flush()
-    write(target, lambda path: write_labels(path, rows, labels))
+        write_labels(None, files, result.model, columns)
+    write(target, lambda path: write_labels(path, files, result.model, columns))

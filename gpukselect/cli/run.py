@@ -22,7 +22,7 @@ def main(args: Sequence[str] | None = None) -> int:
     except _UsageError as error:
         return _fail(error.format_message(), 2)  # type: ignore[attr-defined]
     except MemoryError:
-        return _fail("Out of memory. Use fewer rows or columns, or save the rows as .npy.", 1)
+        return _fail("Out of memory. Use fewer columns, or fewer values of k.", 1)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         return _fail(str(error), 1)
 

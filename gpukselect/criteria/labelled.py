@@ -77,7 +77,7 @@ def open_labelled(
     centers = len(counts) + paired**2 // codes.shape[1]
     options = {"sample_weight": sample_weight, "backend": backend, "client": client}
     with open_rows(X, centers=centers, labels=codes, **options) as opened:
-        data = Dataset.read(opened.parts, opened.names, np.random.default_rng(0))
+        data = Dataset.read(opened.parts, opened.given.names, np.random.default_rng(0))
         stacked = data.parts.reduce(partial(_sizes, counts))
         sizes = [stacked[span] for span in spans_of(offsets_of(counts))]
         for clusters in map(np.count_nonzero, sizes):

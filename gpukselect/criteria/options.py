@@ -17,7 +17,7 @@ class Options:
     ks: list[int] | None  # in rising order
     deciders: list[str] | None  # the criteria that were named
     spherical: bool
-    scale: bool | str
+    scale: bool | str | None
     silhouette_sample: int | str | None
     n_init: int
 
@@ -27,7 +27,7 @@ class Options:
     ) -> "Options":
         ks, deciders = requested_ks(k), requested_criteria(criteria)
         check_choice("metric", metric, ("euclidean", "cosine"))
-        check_choice("scale", scale, (False, True, "auto"))
+        check_choice("scale", scale, (None, False, True, "auto"))
         if not (is_count(silhouette_sample, 2) or silhouette_sample in ("auto", None)):
             raise ValueError(
                 "silhouette_sample must be 'auto', None or a number of rows from 2 up, "

@@ -1,1 +1,1 @@
-"""The caller's arrays and tables, as checked blocks of rows."""
+"""Arrays and tables as checked blocks of rows: the choice of columns and their preparation."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +24,12 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def weighted(self, weights: Array | None) -> "Block":
+        """With each row's weight multiplied by another."""
+        if weights is not None and self.weights is not None:
+            weights = to_host(weights) * to_host(self.weights)
+        return self if weights is None else Block(self.values, weights, self.labels, self.start)
 
     def tiles(self, size: int) -> Iterator[tuple[slice, "Block"]]:
         """Views of at most `size` rows, each with its place in this block."""
@@ -54,3 +62,24 @@ def device_of(array: Any) -> int | None:
 def to_host(array: Any) -> Any:
     """A device array as a NumPy one. Anything else, None too, comes back as it is."""
     return array.get() if on_device(array) else array
+
+
+def library_of(X: Any) -> str:
+    """The package that defines X's type, or the one that a subclass extends."""
+    return _library(X.__class__)
+
+
+@lru_cache
+def _library(kind: type) -> str:
+    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    known = ("cudf", "pandas", "polars", "pyarrow", "torch")
+    return next((name for name in packages if name in known), packages[0])
+
+
+def array_module(array: object) -> Any:
+    """NumPy, or CuPy for an array on a GPU."""
+    return import_module("cupy") if on_device(array) else np
+
+
+def is_numeric(dtype: Any) -> bool:
+    return getattr(dtype, "kind", "O") in "biuf"

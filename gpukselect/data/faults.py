@@ -5,7 +5,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from .block import Array, Block, on_device, to_host
+from .block import Array, Block, to_host
+from .matrix import concrete
 from .space import Space
 
 BLOCK_ROWS = 15  # that share a value, from which it is no stray
@@ -14,7 +15,7 @@ SWAMPING = 1e10  # times every other value; the rounding of a mean of such rows 
 
 def refuse_rows(block: Block, space: Space, names: Sequence[str] | None) -> NoReturn:
     for _, tile in block.tiles(max(1, 2**22 // block.values.shape[1])):
-        values = tile.values if on_device(tile.values) else np.asarray(tile.values)
+        values = concrete(space.treated(tile.values))
         bad = ~np.isfinite(values)
         if bad.any():
             row, column = divmod(int(bad.argmax()), values.shape[1])

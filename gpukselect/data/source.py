@@ -1,53 +1,62 @@
-"""Whatever the caller passes as X, as a checked block of rows."""
+"""Whatever the caller holds in memory, as an array or a batch, and the way back to its kind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from contextlib import nullcontext
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from .block import Array, Block, device_of, on_device, to_host
-from .tables import is_numeric, table_values
+from .batch import Batch
+from .block import Array, device_of, is_numeric, library_of, on_device, to_host
+from .selection import Selection
 
 MAX_COLUMNS = 100_000
 
 
-@dataclass(frozen=True)
-class Source:
-    block: Block
-    names: tuple[str, ...] | None
-    wrap: Callable[[Array], Any]  # gives one value per row back in the caller's kind of array
+def unwrapped(values: Any) -> Any:
+    """The pandas or NumPy object behind a proxy of `cudf.pandas`, which fits neither device."""
+    return values.as_cpu_object() if hasattr(type(values), "as_cpu_object") else values
 
 
-def as_source(X: Any, sample_weight: Any = None) -> Source:
-    library = library_of(X)
+def as_rows(X: Any, one_row: bool = False) -> Any:
+    """A table, a 2-D array or a Dask collection. A Series is a column, or else `one_row`."""
+    X, library = unwrapped(X), library_of(unwrapped(X))
+    if is_lazy(X) and library != "xarray" and not hasattr(type(X), "ndim"):
+        raise TypeError(f"Pass a Dask array or DataFrame, not a {type(X).__name__}.")
     if hasattr(X, "tocsr") or getattr(X, "is_sparse", False) is True:
         raise TypeError(
             "X is a sparse matrix. Reduce it to dense columns first, for example with "
             "sklearn.decomposition.TruncatedSVD, or call X.toarray() if that fits in memory."
         )
-    names = None
-    if library in ("pandas", "polars", "pyarrow", "cudf") and hasattr(X, "columns"):
-        values, names = table_values(X, library)
-    else:
-        values = as_numbers(X, "X")
+    if library == "xarray":
+        return as_rows(X.data if hasattr(X, "variable") else X.to_dataframe())
+    if library == "polars" and hasattr(X, "collect"):
+        return X.collect()
+    if hasattr(type(X), "to_frame") and getattr(X, "ndim", 1) == 1:
+        return unwrapped(X.to_frame().T.infer_objects() if one_row else X.to_frame())
+    if is_lazy(X) or is_table(X):
+        return X
+    values = as_numbers(X, "X")
     check_shape(values.shape)
-    weights = None if sample_weight is None else as_weights(sample_weight, len(values))
-    return Source(Block(values, weights), names, _wrapper(X, library, values))
+    return values
 
 
-def library_of(X: Any) -> str:
-    """The package that defines X's type, or the one that a subclass extends."""
-    return _library(X.__class__)
+def is_table(X: Any) -> bool:
+    """Whether it has named columns."""
+    return library_of(X) != "numpy" and hasattr(type(X), "columns")
 
 
-@lru_cache
-def _library(kind: type) -> str:
-    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
-    known = ("cudf", "pandas", "polars", "pyarrow", "torch")
-    return next((name for name in packages if name in known), packages[0])
+def whole_matrix(X: Any) -> tuple[Any, tuple[str, ...] | None]:
+    """Every column of a table or array as it is, and their names. All must hold numbers."""
+    if not is_table(X):
+        return as_numbers(X, "X"), None
+    batch = Batch.of(X)
+    if batch.matrix is not None:
+        return batch.matrix, tuple(batch.columns)
+    selection = Selection.of_numbers(batch)
+    return selection.matrix(batch), selection.names
 
 
 def columns_of(X: Any) -> Any:
@@ -62,6 +71,7 @@ def is_lazy(X: object) -> bool:
 
 def as_array(values: Any) -> Array:
     """A NumPy array, or a CuPy view of what is on a GPU already."""
+    values = unwrapped(values)
     library = library_of(values)
     if library == "torch":
         values = values.detach()
@@ -108,9 +118,10 @@ def check_shape(shape: tuple[int, ...]) -> None:
 
 
 def as_weights(sample_weight: Any, rows: int) -> Array:
-    weights = as_numbers(sample_weight, "sample_weight").astype(np.float64, copy=False)
+    weights: Any = as_numbers(sample_weight, "sample_weight")
     check_weight_shape(weights.shape, rows)
-    return weights
+    with weights.device if on_device(weights) else nullcontext():
+        return weights.astype(np.float64, copy=False)
 
 
 def check_weight_shape(shape: tuple[int, ...], rows: int) -> None:
@@ -120,9 +131,11 @@ def check_weight_shape(shape: tuple[int, ...], rows: int) -> None:
         )
 
 
-def _wrapper(X: Any, library: str, values: Array) -> Callable[[Array], Any]:
-    device = device_of(values)
-    return partial(_wrap, library, X.index if library in ("pandas", "cudf") else None, device)
+def wrapper(X: Any, values: Any) -> Callable[[Array], Any]:
+    """Gives one value per row back in the kind of array that `X` is. `values` are its numbers."""
+    library = library_of(X)
+    index = X.index if library in ("pandas", "cudf") else None
+    return partial(_wrap, library, index, device_of(values))
 
 
 def _wrap(library: str, index: Any, device: int | None, values: Array) -> Any:

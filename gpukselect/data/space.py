@@ -1,10 +1,12 @@
 """The coordinates that the kernels work in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .block import Array
+from .treatment import Treatment
 
 
 def working_dtype(dtype: np.dtype) -> np.dtype:
@@ -14,7 +16,7 @@ def working_dtype(dtype: np.dtype) -> np.dtype:
 
 @dataclass(frozen=True)
 class Space:
-    """Working row = (row − shift) / (scale × unit), then cut to length 1 if `spherical`.
+    """Working row = (treated row − shift) / (scale × unit), then cut to length 1 if `spherical`.
 
     `scale` is the standardisation that the user asked for. `shift` and `unit` keep the numbers
     near 0 and 1, where floating point is precise; lengths are multiplied by `unit` when reported.
@@ -24,14 +26,20 @@ class Space:
     scale: Array  # (columns,) float64
     unit: float = 1.0
     spherical: bool = False
+    treatment: Treatment | None = None
 
     @classmethod
     def identity(cls, columns: int, dtype: np.dtype, spherical: bool = False) -> "Space":
         return cls(np.zeros(columns, working_dtype(dtype)), np.ones(columns), 1.0, spherical)
 
-    def treated(self, values: Array) -> Array:
+    def treated(self, values: Any) -> Array:
         """A tile of the input's rows, ready to be shifted and scaled, on the same device."""
-        return values
+        return self.treatment.apply(values, self.dtype) if self.treatment else values
+
+    @property
+    def untreated(self) -> "Space":
+        """For rows that were treated already."""
+        return replace(self, treatment=None)
 
     @property
     def dtype(self) -> np.dtype:
@@ -48,11 +56,14 @@ class Space:
     @property
     def plain(self) -> bool:
         """Whether working rows are the rows as given."""
-        return not (self.spherical or self.shift.any() or (self.factor != 1).any())
+        return not (
+            self.spherical or self.treatment or self.shift.any() or (self.factor != 1).any()
+        )
 
     def to_input(self, points: Array) -> Array:
         """Working coordinates, in the input's units."""
-        return points * (self.scale * self.unit) + self.shift
+        treated = points * (self.scale * self.unit) + self.shift
+        return self.treatment.undo(treated) if self.treatment else treated
 
     def admit(self, centers: Array) -> Array:
         """The nearest points that may serve as centres."""

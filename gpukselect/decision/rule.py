@@ -1,7 +1,7 @@
 """The one rule: from the measurements at each k to how strongly the data supports it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ BLUR = 2.0  # × the vagueness: the standard deviation of the blur, in log k
 INDIFFERENCE = 0.02  # a difference in usefulness that makes one split e times as likely
 NOTABLE = 0.02  # the least support of an alternative, as a share of the best
 TRACE = 1e-3
+CONTINUITY = 10  # times the support that another k needs to replace a previous model's
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class Support:
         supports *= np.isin(asked, [*known, *self.evidence.skipped])
         nearness = np.minimum(asked / self.best, self.best / asked)
         return np.maximum(supports, nearness * np.where(supports > 0, TRACE, TRACE**2))
+
+    def favouring(self, k: int) -> "Support":
+        """With the prior odds that an earlier answer still holds, and the same total."""
+        if k not in self.by_k or k == 1:
+            return self
+        odds = {own: value * (CONTINUITY if own == k else 1) for own, value in self.by_k.items()}
+        scale = sum(self.by_k.values()) / sum(odds.values())
+        return replace(self, by_k={own: value * scale for own, value in odds.items()})
 
     def ranked(self, ks: Sequence[int]) -> list[int]:
         """Best first."""

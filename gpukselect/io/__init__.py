@@ -1,1 +1,1 @@
-"""Users' files: reading rows from them, and writing results without leaving half a file."""
+"""Every file format: Arrow batches in, and whole files out. No other code opens a data file."""

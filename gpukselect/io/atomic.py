@@ -1,4 +1,4 @@
-"""Write a file completely or not at all."""
+"""Write a file, or a folder of parts, completely or not at all."""
 
 import os
 import secrets
@@ -19,10 +19,16 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     check_target(Path(path))
     target = Path(path).resolve()  # Write through a symbolic link, not over it.
     temporary = target.with_name(f".gpukselect-{secrets.token_hex(6)}")
+    earlier = temporary.with_suffix(".old")
     try:
         yield temporary
-        if target.exists():
+        if target.is_dir() or (temporary.is_dir() and target.exists()):
+            target.replace(earlier)  # A folder cannot replace or be replaced in one step.
+        elif target.exists():
             shutil.copymode(target, temporary)
         temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        if earlier.exists() and not target.exists():
+            earlier.replace(target)
+        for leftover in temporary, earlier:
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)

@@ -1,117 +1,184 @@
-"""CSV and its relatives. Arrow reads a regular file; Python's `csv` reads a ragged one."""
+"""CSV and its relatives. Arrow reads a regular piece; Python's `csv` reads a ragged one."""
 
 import csv
 import io
 import lzma
 import statistics
-import sys
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .header import HEAD_LINES, Layout, Record, find_layout
-from .numerals import decimal_mark, is_number, is_text
-from .paths import ARROW_CODECS, STDIN, display_name
-from .request import Format
-from .sheet import Origin, Sheet, unique_names
+from .header import HEAD_LINES, Record, find_layout
+from .inputs import File
+from .numerals import decimal_mark, is_number, is_text, without_blank_rows
+from .paths import ARROW_CODECS
+from .sheet import BATCH_BYTES, Format, Sheet, unique_names
 
-_BATCH_ROWS = 10_000
-_BLOCK_ROWS = 1000
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # those that spreadsheets save
 _JUDGED_CELLS = 1000  # of a row, in finding the separator
+_CELL_LINES = 1000  # the most in a quoted cell that straddles two batches
 
-Opener = Callable[[], pa.NativeFile]
+
+@dataclass(frozen=True, kw_only=True)
+class DelimitedSheet(Sheet):
+    header: tuple[str, ...]
+    encoding: str
+    first_line: int
+    padded: bool  # whether spaces follow the separators, which Arrow would keep
+    line_bytes: int
+
+    def locate(self, row: int) -> str:
+        with _open_text(self.file, self.encoding) as text:
+            records = _records(text, self.separator)
+            rows = (r for r in records if r.line >= self.first_line and "".join(r.cells).strip())
+            return f"line {next(islice(rows, row, None)).line}"
+
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
+        names = unique_names(self.header)
+        for number, piece in enumerate(self._pieces()):
+            skipped = self.first_line - 1 if number == 0 else 0
+            table = None if self.padded else self._regular(piece, names, skipped, verbatim)
+            yield without_blank_rows(table or self._ragged(piece, names, number))
+
+    def _pieces(self) -> Iterator[bytes]:
+        """UTF-8 text, cut at the ends of rows."""
+        with open_stream(self.file, self.encoding) as stream:
+            while piece := stream.read(BATCH_BYTES):
+                ends = [stream.readline()]
+                quotes = (piece.count(b'"') if b'"' in piece else 0) + ends[0].count(b'"')
+                while quotes % 2 and ends[-1] and len(ends) < _CELL_LINES:
+                    ends.append(stream.readline())
+                    quotes += ends[-1].count(b'"')
+                yield b"".join([piece, *ends]) if ends[0] else piece
+
+    def _regular(self, piece: bytes, names: list[str], skipped: int, verbatim: bool) -> Any:
+        # Each block makes an array of each column, so a wide file needs large blocks.
+        block = min(max(2**20, 1000 * self.line_bytes), 2**26)
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(piece),
+                pyarrow.csv.ReadOptions(block_size=block, skip_rows=skipped, column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names if verbatim else [], pa.string()),
+                    decimal_point=self.decimal or ",",
+                    null_values=[""],
+                    true_values=[],
+                    false_values=[],
+                ),
+            )
+            if not any(_is_suspect(column, b'"' in piece) for column in table.columns):
+                return table
+        return None
+
+    def _ragged(self, piece: bytes, names: list[str], number: int) -> pa.Table:
+        width = len(names)
+        named = max((at + 1 for at, cell in enumerate(self.header) if cell.strip()), default=0)
+
+        def fitted(record: Record) -> list[str]:
+            cells = record.cells
+            misfit = len(cells) < named or any(cell.strip() for cell in cells[width:])
+            # Lines with no numbers, such as a footnote, cannot put a value in the wrong column.
+            if misfit and (len(cells) > width or any(map(is_number, cells))):
+                raise ValueError(
+                    f"{self.file.name}, line {record.line}: the number of cells is {len(cells)}, "
+                    f"not {width} as in the header. Correct the line, or give --separator or "
+                    "--header."
+                )
+            return (cells + [""] * width)[:width]
+
+        def read(first: int) -> pa.Table:
+            text = io.StringIO(piece.decode("utf-8-sig"), newline="")
+            records = _records(text, self.separator, strict=True, first=first)
+            rows = (
+                record.cells if len(record.cells) == width else fitted(record)
+                for record in records
+                if number or record.line >= self.first_line
+            )
+            schema, batches = pa.schema(dict.fromkeys(names, pa.string())), []
+            while some := list(islice(rows, 10_000)):
+                batches.append(pa.record_batch(list(zip(*some, strict=True)), schema=schema))
+            return pa.Table.from_batches(batches, schema)
+
+        with suppress(ValueError, csv.Error):
+            return read(1)
+        # Lines are counted only for a message.
+        return read(1 + sum(before.count(b"\n") for before in islice(self._pieces(), number)))
 
 
-def read_delimited(path: Path, form: Format) -> Sheet:
-    name = display_name(path)
-    open_bytes = _opener(path)
-
-    def open_utf8() -> pa.NativeFile:
-        return pa.transcoding_input_stream(open_bytes(), form.encoding, "utf-8")
-
-    lines = list(islice(_lines(open_utf8), HEAD_LINES + (form.header or 0)))
+def open_delimited(file: File, form: Format) -> Sheet:
+    encoding = form.encoding or _find_encoding(file)
+    with _open_text(file, encoding) as text:
+        lines = list(islice(text, HEAD_LINES + (form.header or 0)))
     separator = form.separator or _find_separator(lines)
     head = list(_records(lines, separator))
-    layout = find_layout(name, head, form.header)
+    layout = find_layout(file.name, head, form.header)
     body = [cell for row in head if row.line >= layout.first_line for cell in row.filled]
-    decimal = form.decimal or decimal_mark(body, separator)
-    names = unique_names(layout.header)
-    padded = head != list(_records(lines, separator, skip_spaces=False))
-
-    # Each block makes an array of each column, so a wide file needs large blocks.
-    block = min(max(2**20, _BLOCK_ROWS * max(map(len, lines))), 2**25)
-    options = pyarrow.csv.ReadOptions(
-        block_size=block, skip_rows=layout.first_line - 1, column_names=names
+    assumed = encoding == "cp1252" and not form.encoding
+    return DelimitedSheet(
+        file=file,
+        header=layout.header,
+        separator=separator,
+        decimal=form.decimal or decimal_mark(body, separator),
+        notes=(*["Read the text as Windows-1252."] * assumed, *layout.notes),
+        encoding=encoding,
+        first_line=layout.first_line,
+        padded=head != list(_records(lines, separator, skip_spaces=False)),
+        line_bytes=max(map(len, lines)),
     )
 
-    def records(strict: bool) -> Iterator[Record]:
-        every = _records(_lines(open_utf8), separator, strict=strict)
-        return (record for record in every if record.line >= layout.first_line)
 
-    def read(types: dict[str, pa.DataType]) -> pa.Table:
-        if not padded:
-            with suppress(pa.ArrowInvalid), open_utf8() as stream:
-                table = pyarrow.csv.read_csv(
-                    stream,
-                    options,
-                    pyarrow.csv.ParseOptions(delimiter=separator),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=types, decimal_point=decimal or ",", true_values=[],
-                        false_values=[],
-                    ),
-                )  # fmt: skip
-                if not any(map(_is_suspect, table.columns)):
-                    return table
-        return _read_ragged(name, records(strict=True), layout)
-
-    def locate(row: int) -> str:
-        return f"line {next(islice(records(strict=False), row, None)).line}"
-
-    cells = partial(read, dict.fromkeys(names, pa.string()))
-    origin = Origin(name, cells, locate, layout.header, separator)
-    return Sheet(read({}), origin, decimal, layout.notes)
-
-
-def _opener(path: Path) -> Opener:
-    """A way to read the file's bytes from the start, as often as needed."""
-    suffix = path.suffix.lower()
-    if path == STDIN:
-        return partial(pa.BufferReader, sys.stdin.buffer.read())
+def open_stream(file: File, encoding: str = "utf-8") -> Any:
+    """The file's bytes from the start, unpacked, and in UTF-8 if they were in `encoding`."""
+    suffix, stream = Path(file.path).suffix.lower(), file.open()
     if suffix == ".xz":
-        return partial(pa.BufferReader, lzma.decompress(path.read_bytes()))
-    if suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-            if len(members) != 1:
-                raise ValueError(f"{path} holds {len(members)} files. Unpack it first.")
-            return partial(pa.BufferReader, archive.read(members[0]))
-    if not path.is_file():  # A pipe can be read only once.
-        return partial(pa.BufferReader, path.read_bytes())
-    return partial(pa.input_stream, path, compression=ARROW_CODECS.get(suffix))
+        stream = lzma.LZMAFile(stream)  # noqa: SIM115
+    elif suffix == ".zip":
+        archive = zipfile.ZipFile(stream)
+        members = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        if len(members) != 1:
+            raise ValueError(f"{file.name} holds {len(members)} files. Unpack it first.")
+        stream = archive.open(members[0])
+    stream = pa.input_stream(stream, compression=ARROW_CODECS.get(suffix))
+    return io.BufferedReader(pa.transcoding_input_stream(stream, encoding, "utf-8"))
 
 
-def _lines(open_utf8: Opener) -> Iterator[str]:
-    with io.TextIOWrapper(open_utf8(), "utf-8-sig", newline="") as text:
-        yield from text
+def _open_text(file: File, encoding: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(open_stream(file, encoding), "utf-8-sig", newline="")
+
+
+def _find_encoding(file: File) -> str:
+    with open_stream(file) as stream:
+        head = stream.read(BATCH_BYTES)
+    whole_lines = head if len(head) < BATCH_BYTES else head.rpartition(b"\n")[0]
+    found = charset_normalizer.from_bytes(whole_lines, cp_isolation=ENCODINGS, threshold=10).best()
+    return found.encoding if found and found.encoding != "ascii" else "utf-8"
 
 
 def _records(
-    lines: Iterable[str], separator: str, *, strict: bool = False, skip_spaces: bool = True
+    lines: Iterable[str],
+    separator: str,
+    *,
+    strict: bool = False,
+    skip_spaces: bool = True,
+    first: int = 1,
 ) -> Iterator[Record]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces, strict=strict)
-    line = 1
+    line = first
     try:
         for cells in reader:
             if cells:
                 yield Record(line, cells)
-            line = reader.line_num + 1
+            line = reader.line_num + first
     except csv.Error as error:
         raise csv.Error(f"check the quotes on line {line} ({error})") from error
 
@@ -136,32 +203,8 @@ def _find_separator(lines: list[str]) -> str:
     return max(",;\t| ", key=merit)
 
 
-def _is_suspect(column: pa.ChunkedArray) -> bool:
+def _is_suspect(column: pa.ChunkedArray, quoted: bool) -> bool:
     """Arrow takes bad bytes as binary, and lets a stray quote swallow the lines after it."""
     if is_text(column):
-        return bool(pc.any(pc.match_substring(column, "\n")).as_py())
+        return quoted and bool(pc.any(pc.match_substring(column, "\n")).as_py())
     return bool(pa.types.is_binary(column.type))
-
-
-def _read_ragged(name: str, records: Iterator[Record], layout: Layout) -> pa.Table:
-    width = len(layout.header)
-    named = max((i + 1 for i, cell in enumerate(layout.header) if cell.strip()), default=0)
-
-    def fit(record: Record) -> list[str]:
-        cells = record.cells
-        if len(cells) == width:
-            return cells
-        misfit = len(cells) < named or any(cell.strip() for cell in cells[width:])
-        # Lines with no numbers, such as a footnote, cannot put a value in the wrong column.
-        if misfit and (len(cells) > width or any(map(is_number, cells))):
-            raise ValueError(
-                f"{name}, line {record.line}: the number of cells is {len(cells)}, not {width} as "
-                "in the header. Correct the line, or give --separator or --header."
-            )
-        return (cells + [""] * width)[:width]
-
-    schema = pa.schema(dict.fromkeys(unique_names(layout.header), pa.string()))
-    batches = []
-    while rows := [fit(record) for record in islice(records, _BATCH_ROWS)]:
-        batches.append(pa.record_batch(list(zip(*rows, strict=True)), schema=schema))
-    return pa.Table.from_batches(batches, schema)

@@ -1,41 +1,235 @@
-"""Read a file in the format that its name gives."""
+"""Open the user's files, each in its format. Those that keep their own types are read here."""
 
-import csv
-import lzma
-import zipfile
+import io
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from .binary import read_array, read_parquet
-from .delimited import read_delimited
-from .paths import PARQUET, WORKBOOK, display_name
-from .request import Format
-from .sheet import Sheet
+from .delimited import open_delimited, open_stream
+from .inputs import File, find_files, is_delta
+from .paths import FEATHER, JSON_LINES, PARQUET, WORKBOOK
+from .sheet import BATCH_BYTES, DAMAGE, Format, Sheet, unreadable
 
-_DAMAGE = (OSError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
+SPLIT_BYTES = 2**27  # in one run of a file's rows
+READ_BUFFER = 2**18  # per column: without one, Arrow reads a row group whole
 
 
-def read_sheet(path: Path, form: Format) -> Sheet:
-    name, suffix = display_name(path), path.suffix.lower()
+@dataclass(frozen=True)
+class Files:
+    """Sheets that are read, in order, as one table."""
+
+    sheets: Sequence[Sheet]
+    notes: Sequence[str] = ()  # what was passed over or assumed
+    weights: str | None = None  # the column that weights the rows
+
+    @classmethod
+    def of(cls, files: Sequence[File], form: Format, notes: Sequence[str] = ()) -> "Files":
+        sheets = [sheet for file in files for sheet in _open(file, form)]
+        named = len(files) > 1
+        own = [f"{s.file.name}: {note}" if named else note for s in sheets for note in s.notes]
+        return cls([run for sheet in sheets for run in sheet.split()], [*notes, *own])
+
+
+def as_files(X: Any) -> Files | None:
+    """From a path or URL, a list of them, or an Arrow dataset. None for anything else."""
+    if isinstance(X, Files):
+        return X
+    datasets = sys.modules.get("pyarrow.dataset")
+    if datasets and isinstance(X, datasets.Dataset):
+        return Files(_dataset_sheets(X, "X"))
+    paths = X if isinstance(X, list | tuple) else [X]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        return None
+    files, notes = find_files(paths)
+    return Files.of(files, Format(), notes)
+
+
+def _open(file: File, form: Format) -> list[Sheet]:
     try:
+        if is_delta(file):
+            return _dataset_sheets(_delta(file), file.name)
+        suffix = file.format()
         if suffix in PARQUET:
-            sheet = read_parquet(path)
-        elif suffix in WORKBOOK:
-            from .workbook import read_workbook
+            return [ParquetSheet.of(file)]
+        if suffix == ".npy":
+            return [ArraySheet(file=file, rows=len(_array(file)))]
+        if suffix in FEATHER:
+            return [FeatherSheet(file=file)]
+        if suffix in (*JSON_LINES, ".json"):
+            return [JsonSheet(file=file)]
+        if suffix in WORKBOOK:
+            from .workbook import open_workbook
 
-            sheet = read_workbook(path, form)
-        elif suffix == ".npy":
-            sheet = read_array(path)
+            return [open_workbook(file, form)]
+        return [open_delimited(file, form)]
+    except (*DAMAGE, UnicodeError) as error:
+        raise unreadable(file, error) from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParquetSheet(Sheet):
+    groups: range
+    sizes: Sequence[tuple[int, int]]  # each row group's rows, and roughly its decoded bytes
+
+    @classmethod
+    def of(cls, file: File) -> "ParquetSheet":
+        with file.open() as stream:
+            metadata = import_module("pyarrow.parquet").read_metadata(stream)
+        sizes = []
+        for group in map(metadata.row_group, range(metadata.num_row_groups)):
+            # The size that the file records is after dictionary encoding.
+            values = sum(group.column(at).num_values for at in range(group.num_columns))
+            sizes.append((group.num_rows, max(group.total_byte_size, 4 * values)))
+        return cls(file=file, rows=metadata.num_rows, groups=range(len(sizes)), sizes=sizes)
+
+    def split(self) -> list[Sheet]:
+        """Consecutive row groups, joined while they are small."""
+        runs: list[Sheet] = []
+        start = first = rows = size = 0
+        for end, (own_rows, own_size) in enumerate(self.sizes, 1):
+            rows, size = rows + own_rows, size + own_size
+            if 2 * size >= SPLIT_BYTES or end == len(self.sizes):
+                groups, sizes = range(start, end), self.sizes[start:end]
+                runs.append(replace(self, rows=rows, first=first, groups=groups, sizes=sizes))
+                start, first, rows, size = end, first + rows, 0, 0
+        return runs or [self]
+
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
+        if not self.rows:
+            return
+        step = max(1, BATCH_BYTES * self.rows // sum(size for _, size in self.sizes))
+        with self.file.open() as stream:
+            options = {"buffer_size": READ_BUFFER, "pre_buffer": False}
+            file = import_module("pyarrow.parquet").ParquetFile(stream, **options)
+            spelt_alike = columns is not None and set(columns) <= set(file.schema_arrow.names)
+            for batch in file.iter_batches(step, self.groups, columns if spelt_alike else None):
+                yield pa.Table.from_batches([batch])
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArraySheet(Sheet):
+    rows: int
+
+    def split(self) -> list[Sheet]:
+        step = max(1, SPLIT_BYTES // _array(self.file)[0].nbytes)
+        starts = range(0, self.rows, step)
+        return [replace(self, first=at, rows=min(step, self.rows - at)) for at in starts]
+
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[Any]:
+        array = _array(self.file)[self.first : self.first + self.rows]
+        step = max(1, BATCH_BYTES // array[0].nbytes)
+        return (array[at : at + step] for at in range(0, self.rows, step))
+
+
+def _array(file: File) -> Any:
+    """(rows, columns), mapped into memory if the file is on this machine."""
+    try:
+        if file.local:
+            array = np.asarray(np.lib.format.open_memmap(file.path, mode="r"))
         else:
-            sheet = read_delimited(path, form)
-    except UnicodeError as error:
+            array = np.load(file.open(), allow_pickle=False)
+    except ValueError as error:
+        raise OSError(error) from error
+    if array.ndim not in (1, 2) or array.dtype.kind not in "biuf" or array.size == 0:
         raise ValueError(
-            f"{name} is not {form.encoding} text. "
-            "Save it as UTF-8, or name its encoding, such as --encoding cp1252 or utf-16."
-        ) from error
-    except _DAMAGE as error:
-        raise ValueError(f"Cannot read {name}: {error}") from error
-    if len(sheet.table) == 0:
-        raise ValueError(f"{name} has no rows of data.")
-    return sheet
+            f"{file.name} holds {array.dtype} values of shape {array.shape}. "
+            "Save numbers of shape (rows, columns)."
+        )
+    return array.reshape(len(array), -1)
+
+
+class FeatherSheet(Sheet):
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
+        with self.file.open() as stream:
+            # The stream form, as Hugging Face's datasets keep it, lacks the file's first bytes.
+            if stream.read_at(6, 0) != b"ARROW1":
+                yield from _joined(pa.ipc.open_stream(stream))
+                return
+            file = pa.ipc.open_file(stream)
+            yield from _joined(map(file.get_batch, range(file.num_record_batches)))
+
+
+class JsonSheet(Sheet):
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
+        with open_stream(self.file) as stream:
+            lines = stream.readlines(BATCH_BYTES)
+            if Path(self.file.path).suffix.lower() == ".json" and not _are_records(lines):
+                document = io.BytesIO(b"".join(lines) + stream.read())
+                try:
+                    frame = pd.read_json(document, dtype=False, precise_float=True)
+                except ValueError as error:
+                    raise OSError(f"it is no list of records ({error})") from error
+                yield pa.Table.from_pandas(frame, preserve_index=False)
+                return
+            while lines:
+                text = pa.BufferReader(b"".join(lines))
+                yield import_module("pyarrow.json").read_json(text)
+                lines = stream.readlines(BATCH_BYTES)
+
+
+def _are_records(lines: Sequence[bytes]) -> bool:
+    return len(lines) > 1 and lines[0].rstrip().endswith(b"}") and lines[1].startswith(b"{")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetSheet(Sheet):
+    source: Any  # an Arrow dataset, or one of its fragments
+    options: dict[str, Any]
+
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
+        return _joined(self.source.to_batches(batch_readahead=1, **self.options))
+
+
+def _dataset_sheets(dataset: Any, name: str) -> list[Sheet]:
+    try:
+        fragments = list(dataset.get_fragments())
+    except ValueError:  # It is filtered, and can only be read as a whole.
+        return [DatasetSheet(file=File(name), source=dataset, options={})]
+    return [
+        DatasetSheet(
+            file=File(part.path, part.path, part.filesystem, listed=False)
+            if hasattr(part, "path")
+            else File(name),
+            source=part,
+            rows=part.count_rows(),
+            options={"schema": dataset.schema},
+        )
+        for part in fragments
+    ]
+
+
+def _delta(folder: File) -> Any:
+    """Its current rows. The folder also holds files of rows that were deleted."""
+    try:
+        import deltalake
+    except ImportError:
+        raise ValueError(
+            f"{folder.name} is a Delta Lake table. Install gpukselect's `delta` extra to read it."
+        ) from None
+    try:
+        return deltalake.DeltaTable(
+            folder.path if folder.local else folder.name
+        ).to_pyarrow_dataset()
+    except deltalake.exceptions.DeltaError as error:
+        raise ValueError(f"Cannot read the Delta Lake table {folder.name}: {error}") from error
+
+
+def _joined(batches: Any) -> Iterator[pa.Table]:
+    """Small batches as larger ones, since each costs a round of Python."""
+    waiting, size = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        size += batch.get_total_buffer_size()
+        if size >= BATCH_BYTES:
+            yield pa.Table.from_batches(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)

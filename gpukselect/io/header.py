@@ -9,6 +9,7 @@ from .numerals import is_number, is_word
 
 HEAD_LINES = 100
 HEAD_COLUMNS = 60  # Enough to tell a header from data, and quick on the widest file.
+LEGENDS = ("unit", "units", "text", "date")  # what a row of units may say over a text column
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,13 @@ def _is_data(row: Record, typical: Record, numeric: Sequence[int]) -> bool:
 
 
 def _is_units(row: Record, numeric: Sequence[int]) -> bool:
+    """Words over the numbers and nothing over the text. Ann,tbd,25k is a row with bad cells."""
     cells = row.at(numeric)
-    return sum(map(is_word, cells)) > sum(map(is_number, cells)) and len(numeric) > 1
+    others = [cell for at, cell in enumerate(row.cells[:HEAD_COLUMNS]) if at not in numeric]
+    if any(re.match(r"\s*[^\W_]", cell) for cell in others if cell.strip().lower() not in LEGENDS):
+        return False
+    amounts = any(re.match(r"\W*(?!1/|10\^|1,?000|000)\d", cell) for cell in cells)
+    return any(map(is_word, cells)) and not amounts and len(numeric) > 1
 
 
 def _best_header(rows: Sequence[Record], numeric: Sequence[int], lines: set[int]) -> Record | None:

@@ -1,9 +1,11 @@
-"""Numbers as people type them: 1,234.5 and 1.234,5, $12, 40%, (3), n/a."""
+"""Numbers as people type them: 1,234.5 and 1.234,5, $12, 40%, TRUE, (3), n/a."""
 
 import re
 import statistics
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,8 @@ MISSING = frozenset(
     | {"nan", "-nan", "nil", "none", "null"}
     | {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 )
+USUAL_BLANKS = ["", "NA", "N/A", "n/a", "NULL", "null"]
+TRUTHS = {"true": "1", "false": "0"}
 _SYMBOLS = "$€£¥₹₩₽%"
 _UNIT = f" ?[{_SYMBOLS}] ?"
 
@@ -38,7 +42,7 @@ class Numbers:
 
     values: pa.ChunkedArray
     unreadable: np.ndarray
-    problem: str = "is not a number. Correct or empty the cell, or --exclude the column."
+    problem: str = "is not a number. Correct or empty the cell, or exclude the column."
 
 
 def _plain(cell: str) -> str:
@@ -72,39 +76,50 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.string(), pa.large_string())
 
 
-def holds_numbers(column: pa.ChunkedArray) -> bool:
-    """Whether a column is numeric, or is text of which at least half reads as numbers."""
-    if not is_text(column):
-        kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
-        return any(is_kind(column.type) for is_kind in kinds)
-    # Sampled at random, since a fixed step can fall in time with a pattern in the rows.
-    rows = np.random.default_rng(0).choice(len(column), min(len(column), 200), replace=False)
-    cells = [cell for row in rows if (cell := column[int(row)].as_py())]
-    return sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))
+def mostly_numbers(cells: Iterable[str]) -> bool:
+    """Whether at least half of the cells that hold anything read as numbers."""
+    counts = Counter(cells)
+    numbers = sum(n for cell, n in counts.items() if is_number(cell) or _plain(cell) in TRUTHS)
+    present = sum(n for cell, n in counts.items() if _plain(cell) not in MISSING)
+    return 2 * numbers >= present
 
 
-def parse_numbers(column: pa.ChunkedArray, decimal: str | None) -> Numbers:
-    """Read a column as numbers. `decimal` settles cells such as 1,234 if the column does not."""
+def without_blank_rows(table: pa.Table) -> pa.Table:
+    """A typed line with nothing in it is no row."""
+    blank = None
+    for column in sorted(table.columns, key=is_text):
+        own = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text(column) else column.is_null()
+        blank = own if blank is None else pc.and_(blank, own)
+        if not pc.any(blank).as_py():
+            return table
+    return table.filter(pc.invert(blank))
+
+
+def parse_numbers(column: pa.ChunkedArray, decimal: str | None, percent: float = 100) -> Numbers:
+    """Read text as numbers. `decimal` settles cells such as 1,234 if the column does not.
+
+    A percentage is divided by `percent`.
+    """
     none = np.empty(0, np.intp)
-    if not is_text(column):
-        if column.type == pa.float16():
-            column = column.cast(pa.float32())
-        elif not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
-            column = column.cast(pa.float64())
-        if pa.types.is_floating(column.type) and np.isnan(pc.sum(column).as_py() or 0):
-            column = pc.if_else(pc.is_nan(column), None, column)
-        return Numbers(column, none)
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):  # Nearly all columns are this plain.
+            blank = pc.is_in(column, pa.array(USUAL_BLANKS, column.type))
+            cells = pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
+            return Numbers(cells.cast(pa.float64()), none)
 
     cells = column
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+    for word, digit in TRUTHS.items():
+        cells = pc.if_else(pc.equal(cells, word), digit, cells)
     bare = pc.replace_substring_regex(cells, _UNIT, "")
     fits = {mark: pc.match_substring_regex(bare, _GRAMMARS[mark]) for mark in ".,"}
     counts = {mark: pc.sum(fit).as_py() for mark, fit in fits.items()}
     mark = max(".,", key=lambda mark: (counts[mark] or 0, mark == decimal))
     values = _convert(pc.if_else(fits[mark], bare, None), mark)
+    values = pc.if_else(pc.match_substring(cells, "%"), pc.divide(values, percent), values)
 
     if (unreadable := rows_where(pc.invert(fits[mark]))).size:
         return Numbers(values, unreadable)

@@ -1,33 +1,79 @@
-"""What every file format is read into."""
+"""What every file format is read as: a stream of Arrow batches."""
 
-from collections.abc import Callable, Iterable
+import csv
+import lzma
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
+from .inputs import File
 
-@dataclass(frozen=True)
-class Origin:
-    """The way back to a file's rows, for messages and for writing them out again."""
-
-    name: str
-    cells: Callable[[], pa.Table]  # The rows exactly as the user saved them.
-    locate: Callable[[int], str] = lambda row: f"row {row + 1}"
-    header: tuple[str, ...] | None = None  # The names as typed, in a CSV file or a workbook.
-    separator: str = ","
-
-    def fault(self, row: int, column: str, problem: str) -> ValueError:
-        return ValueError(f'{self.name}, {self.locate(row)}, column "{column}": {problem}')
+BATCH_BYTES = 2**25
+DAMAGE = (OSError, EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
 @dataclass(frozen=True)
+class Format:
+    """How the files were saved. `None` is worked out from each file."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None  # The line of the column names, from 1; 0 if there are none.
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Sheet:
-    """One file's rows under unique column names. Numbers may still be text."""
+    """A file's rows, or a run of them. It is small to send, and reads itself where it arrives."""
 
-    table: pa.Table
-    origin: Origin
+    file: File
+    rows: int | None = None  # if the file states it
+    first: int = 0  # in the file
+    header: tuple[str, ...] | None = None  # the names as typed, in a CSV file or a workbook
+    separator: str = ","
     decimal: str | None = "."  # None: the file does not show whether 1,234 is above a thousand.
     notes: tuple[str, ...] = ()
+
+    def batches(
+        self, columns: Sequence[str] | None = None, verbatim: bool = False
+    ) -> Iterator[Any]:
+        """Arrow tables with at least those columns, or a .npy file's own matrices.
+
+        Numbers may still be text. With `verbatim`, cells that were typed are all text, as typed.
+        """
+        self.file.check()
+        try:
+            for batch in self._read(columns, verbatim):
+                if len(batch):
+                    yield _with_folder_columns(batch, self.file)
+        except (*DAMAGE, ValueError) as error:
+            self.file.check()
+            raise unreadable(self.file, error) from error
+        self.file.check()
+
+    def split(self) -> list["Sheet"]:
+        """Runs of the rows that can be read side by side."""
+        return [self]
+
+    def locate(self, row: int) -> str:
+        return f"row {self.first + row + 1}"
+
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[Any]:
+        raise NotImplementedError
+
+
+def unreadable(file: File, error: Exception) -> Exception:
+    """A library's failure in the user's terms. Our own refusals name the file already."""
+    if isinstance(error, UnicodeError):
+        return ValueError(
+            f"{file.name} is not text in the encoding expected ({error}). "
+            "Save it as UTF-8, or name its encoding, such as --encoding cp1252."
+        )
+    return ValueError(f"Cannot read {file.name}: {error}" if isinstance(error, DAMAGE) else error)
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
@@ -39,3 +85,19 @@ def unique_names(names: Iterable[str]) -> list[str]:
             name = f"{name} ({position})"
         found[name] = None
     return list(found)
+
+
+def array_names(width: int) -> list[str]:
+    return [f"column {at + 1}" for at in range(width)]
+
+
+def _with_folder_columns(batch: Any, file: File) -> Any:
+    """A partitioned data set keeps some columns in folder names, as in year=2024: categories."""
+    for key, value in file.partitions.items() if isinstance(batch, pa.Table) else ():
+        if key in batch.column_names:
+            batch = batch.set_column(
+                batch.column_names.index(key), key, batch[key].dictionary_encode()
+            )
+        elif file.listed:
+            batch = batch.append_column(key, pa.repeat(value, len(batch)).dictionary_encode())
+    return batch

@@ -1,27 +1,55 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, time
-from pathlib import Path
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from .header import HEAD_LINES, Record, find_layout
+from .inputs import File
 from .numerals import decimal_mark
-from .request import Format
-from .sheet import Origin, Sheet, unique_names
+from .sheet import Format, Sheet, unique_names
+
+VISIBLE = SheetVisibleEnum.Visible
 
 
-def read_workbook(path: Path, form: Format) -> Sheet:
-    """Read the sheet named, or else the one with the most cells."""
+@dataclass(frozen=True, kw_only=True)
+class WorkbookSheet(Sheet):
+    columns: dict[str, list[object]] = field(repr=False)
+    lines: list[int] = field(repr=False)  # each row's number in the workbook
+
+    def locate(self, row: int) -> str:
+        return f"row {self.lines[row]}"
+
+    def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
+        yield pa.table(
+            {
+                name: _as_text(cells, self.decimal) if verbatim else _column(cells, self.decimal)
+                for name, cells in self.columns.items()
+            }
+        )
+
+
+def open_workbook(file: File, form: Format) -> Sheet:
+    """The sheet named, or else the visible one with the most cells."""
     try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+        with file.open() as stream:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         titles = book.sheet_names
-        wanted = [title for title in titles if (form.sheet or title).lower() == title.lower()]
+        wanted = [
+            about.name
+            for about in book.sheets_metadata
+            if (
+                about.name.lower() == form.sheet.lower() if form.sheet else about.visible == VISIBLE
+            )
+        ]
         if not wanted:
-            raise ValueError(f'{path} has no sheet "{form.sheet}". It has: {", ".join(titles)}.')
+            raise ValueError(
+                f'{file.name} has no sheet "{form.sheet}". It has: {", ".join(titles)}.'
+            )
         sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     except CalamineError as error:
@@ -30,32 +58,39 @@ def read_workbook(path: Path, form: Format) -> Sheet:
     values = sheet.to_python(skip_empty_area=False)
     first_rows = values[: HEAD_LINES + (form.header or 0)]
     head = [Record(line, list(map(_text, row))) for line, row in enumerate(first_rows, 1)]
-    layout = find_layout(str(path), head, form.header)
+    layout = find_layout(file.name, head, form.header)
     top = layout.first_line - 1
     # Cells that the workbook itself holds as numbers say nothing of how its author types them.
     typed = [cell for row in values[top : top + HEAD_LINES] for cell in row if type(cell) is str]
     decimal = form.decimal or decimal_mark(typed, separator="")
 
+    lines = [
+        line for line, row in enumerate(values[top:], top + 1) if any(str(v).strip() for v in row)
+    ]
     names = unique_names(layout.header)
-    columns = {name: [row[i] for row in values[top:]] for i, name in enumerate(names)}
-    table = pa.table({name: _column(column, decimal) for name, column in columns.items()})
-
-    def cells() -> pa.Table:
-        return pa.table({name: list(map(_text, column)) for name, column in columns.items()})
-
+    columns: dict[str, list[object]] = {
+        name: [values[line - 1][at] for line in lines] for at, name in enumerate(names)
+    }
     notes = layout.notes
     if len(wanted) > 1:
         notes = (f'Read the largest sheet, "{sheet.name}"; --sheet picks another.', *notes)
-    origin = Origin(str(path), cells, lambda row: f"row {top + row + 1}", layout.header)
-    return Sheet(table, origin, decimal, notes)
+    return WorkbookSheet(
+        file=file, header=layout.header, decimal=decimal, notes=notes, columns=columns, lines=lines
+    )
 
 
 def _column(values: Sequence[object], decimal: str | None) -> pa.Array:
     """Numbers if all the cells are; otherwise text, with one decimal mark throughout."""
     if all(type(value) in (int, float) or value == "" for value in values):
         return pa.array([None if value == "" else value for value in values], pa.float64())
+    return _as_text(values, decimal)
+
+
+def _as_text(values: Sequence[object], decimal: str | None) -> pa.Array:
     mark = decimal or "."
-    return pa.array([v if isinstance(v, str) else _text(v).replace(".", mark) for v in values])
+    return pa.array(
+        [v if isinstance(v, str) else _text(v).replace(".", mark) for v in values], pa.string()
+    )
 
 
 def _text(value: object) -> str:

@@ -9,6 +9,7 @@ from ..backends.protocol import Centers, Moments, SamplingPlan
 from ..data.block import Array, Block, to_host
 from ..data.faults import without_placeholder
 from ..data.space import Space
+from ..data.treatment import Treatment
 from ..partitions.interface import Partitions
 from .column_stats import ColumnStats, column_stats
 from .sample import Sample, draw
@@ -24,29 +25,37 @@ MEDIAN_ROWS = 63
 class Dataset:
     parts: Partitions
     names: tuple[str, ...] | None
-    stats: ColumnStats  # of the rows as given
-    pilot: Sample  # a few rows as given, drawn by weight alone, on the host
+    stats: ColumnStats  # of the treated rows
+    pilot: Sample  # a few treated rows, drawn by weight alone, on the host
     space: Space
     variance: Array  # of each working column
 
     @classmethod
     def read(
-        cls, parts: Partitions, names: tuple[str, ...] | None, rng: np.random.Generator
+        cls,
+        parts: Partitions,
+        names: tuple[str, ...] | None,
+        rng: np.random.Generator,
+        treatment: Treatment | None = None,
     ) -> "Dataset":
-        """Check and measure the rows. `viewed` then sets the metric and the scaling."""
-        given = Space.identity(parts.shape[1], parts.dtype)
+        """Check and measure the treated rows. `viewed` then sets the metric and the scaling."""
+        given = replace(Space.identity(parts.shape[1], parts.dtype), treatment=treatment)
         measured = column_stats(parts, given, names)
         floor = _steady(measured.moments.weight) / PILOT_ROWS if measured.rows > PILOT_ROWS else 0.0
         pilot = draw(parts, given, SamplingPlan(_seed(rng), floor), 2 * PILOT_ROWS).on_host()
         return cls(parts, names, measured, pilot, given, measured.moments.variance)
 
-    def viewed(self, *, scale: bool = False, spherical: bool = False) -> "Dataset":
-        moments, given = self.stats.moments, self.pilot.rows
-        columns = len(moments.mean)
-        spreads = _spreads(moments) if scale else np.ones(columns)
+    def viewed(
+        self, *, spreads: Array | None = None, spherical: bool = False, origin: Array | None = None
+    ) -> "Dataset":
+        """`spreads` divide the columns. Where one is NaN, the standard deviation does."""
+        moments, given, treatment = self.stats.moments, self.pilot.rows, self.space.treatment
+        spreads = np.ones(len(moments.mean)) if spreads is None else spreads
+        standardised = np.isnan(spreads)
+        spreads = np.where(standardised, _spreads(moments), spreads)
         if spherical:
-            shift = moments.mean if scale else np.zeros(columns)
-            space = Space(shift.astype(given.dtype), spreads, spherical=True)
+            shift = moments.mean * standardised.any() if origin is None else origin
+            space = Space(shift.astype(given.dtype), spreads, 1.0, True, treatment)
             variance = column_stats(self.parts, space, self.names).moments.variance
             return replace(self, space=space, variance=variance)
 
@@ -61,7 +70,8 @@ class Dataset:
         far = 0 < typical < 1e-10 * spread or self.stats.ignored > 1e15 * unit * spreads.min()
         if far or np.abs(np.log2(spreads * unit)).max() > 100:
             shift = shift.astype(np.float64)
-        return replace(self, space=Space(shift, spreads, unit), variance=variance / unit**2)
+        space = Space(shift, spreads, unit, treatment=treatment)
+        return replace(self, space=space, variance=variance / unit**2)
 
     def sample(self, size: int, k: int, rng: np.random.Generator) -> Sample:
         """About `size` rows, or all of them if there are no more, for fitting up to `k` centres.
@@ -86,7 +96,7 @@ class Dataset:
     def _rough_centers(self, k: int, rng: np.random.Generator) -> tuple[Centers, float]:
         """Pilot rows from the sizeable groups, and the mean squared distance to expect."""
         backend, weights = self.parts.backend, self.pilot.weights
-        rows = to_host(backend.prepare(self.pilot.rows, self.space))
+        rows = to_host(backend.prepare(self.pilot.rows, self.space.untreated))
         chosen, cost = seed_rows(rows, weights, min(max(k, ROUGH_CENTERS), len(rows) // 8 + 1), rng)
         plain = Space.identity(rows.shape[1], rows.dtype)
         summed, _ = backend.cluster_sums(Block(rows, weights), plain, Centers.stack([rows[chosen]]))

@@ -65,6 +65,10 @@ def draw(parts: Partitions, space: Space, plan: SamplingPlan, most: int) -> Samp
     """The rows whose priority is above the plan's floor, or the `most` highest of them."""
     task = partial(_draw_block, space, plan, most, parts.resident)
     sample, masses = parts.reduce(task, partial(_merge, most))
+    if space.treatment and space.treatment.prototypes:
+        rows = np.array(to_host(sample.rows))
+        space.treatment.prototypes.fill(rows.T, np.random.default_rng(plan.seed))
+        sample = replace(sample, rows=parts.backend.prepare(rows, space.untreated))
     sample = replace(sample, rows=parts.backend.xp.asarray(sample.rows))
     if plan.centers is None or sample.complete:
         return sample
@@ -98,7 +102,10 @@ def _draw_block(
     order = order[:most]
     positions = drawn.positions[order]
     weights = np.ones(len(order)) if block.weights is None else to_host(block.weights[positions])
-    rows = backend.prepare(block.values[positions], space)
+    if space.treatment and space.treatment.prototypes:  # `draw` fills the blanks, at random.
+        rows = replace(space.treatment, prototypes=None).apply(block.values[positions], space.dtype)
+    else:
+        rows = backend.prepare(block.values[positions], space)
     ranks = drawn.importances[order], drawn.priorities[order]
     sample = Sample(rows, block.start + positions, weights, *ranks, threshold)
     return sample if resident else sample.on_host(), drawn.masses

@@ -1,13 +1,18 @@
 """What the sweep and the scores may ask of the data, wherever it lives."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from operator import add
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..backends.protocol import Backend
-from ..data.block import Array, Block
+from ..data.block import Array, Block, to_host
+from ..data.source import is_table
+from ..data.table import Table
+from ..io.formats import Files
+from ..io.sheet import array_names
 
 T = TypeVar("T")
 Task: TypeAlias = Callable[[Backend, Block], T]
@@ -42,3 +47,45 @@ class Partitions(Protocol):
 
     def labelled(self, task: Task[Array]) -> "Partitions":
         """The same rows, with the task's result as each block's labels."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """The caller's data, once it is known what it is."""
+
+    X: Any  # `Files`, a table, a 2-D array or a Dask collection
+    rows: Any  # a `Block`, `Stored` files, or Dask's chunks
+    names: tuple[str, ...] | None
+    table: Table | None = None  # if it was scanned
+    wrap: Callable[[Array], Any] = to_host  # gives labels the caller's kind of array
+
+    @classmethod
+    def of(cls, X: Any, rows: Any, table: Table) -> "Input":
+        """An array that is used whole has no names."""
+        names = table.selection.names
+        whole = len(table.uses) == len(names) and list(names) == array_names(len(names))
+        typed = isinstance(X, Files) and X.sheets[0].header is not None
+        return cls(X, rows, None if whole and not (is_table(X) or typed) else names, table)
+
+    @property
+    def lengths(self) -> list[int] | None:
+        """Of each sheet or chunk."""
+        return getattr(self.rows, "lengths", None)
+
+    @property
+    def notes(self) -> list[str]:
+        own = self.X.notes if isinstance(self.X, Files) else ()
+        return [*own, *(self.table.notes if self.table else ())]
+
+
+@dataclass(frozen=True)
+class Opened:
+    parts: Partitions
+    given: Input
+    backend: str
+    fallback: str  # why a GPU that is present was not used
+
+
+def stand_in(shape: tuple[int, int], dtype: np.dtype) -> Array:
+    """An array that takes no memory, to choose a back end for rows that are elsewhere."""
+    return np.broadcast_to(np.zeros((), dtype), shape)

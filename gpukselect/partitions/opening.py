@@ -1,33 +1,33 @@
-"""Pair the caller's data with a back end, for the length of one call."""
+"""The door: ask once what the caller's data is, and pair it with a back end for one call."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..backends.choose import choose_backend
-from ..data.block import Array, Block, on_device, to_host
+from ..backends.threads import Threads
+from ..data.batch import Batch
+from ..data.block import Array, Block
+from ..data.choice import Request
 from ..data.labelings import check_count
-from ..data.source import as_source, as_weights, is_lazy
-from .catalog import as_stored
-from .interface import Partitions
-from .kinds import is_mapped, is_stored, stand_in
+from ..data.source import as_rows, as_weights, check_shape, is_lazy, whole_matrix, wrapper
+from ..data.table import Table
+from ..io.formats import Files, as_files
+from .interface import Input, Opened, Partitions, stand_in
 from .local import Local
+from .mapped import is_mapped
+from .stored import FileBatches, Stored
 from .streamed import Streamed
 
-LOADED_BYTES = 2**27  # Files with no more numbers than this are read once.
+WORKER_BYTES = 2**30  # A file that cannot be split, and is larger, is streamed by this process.
 
 
-@dataclass(frozen=True)
-class Opened:
-    parts: Partitions
-    names: tuple[str, ...] | None
-    backend: str
-    fallback: str  # why a GPU that is present was not used
-    wrap: Callable[[Array], Any] = to_host  # for labels kept from resident rows
-    from_device: bool = False  # whether the caller's rows are on a GPU
+def as_input(X: Any, one_row: bool = False) -> Any:
+    """`Files`, a table, a 2-D array or a Dask collection."""
+    return as_files(X) or as_rows(X, one_row)
 
 
 @contextmanager
@@ -35,41 +35,66 @@ def open_rows(
     X: Any,
     *,
     centers: int,
+    request: Request | None = None,
     sample_weight: Any = None,
     labels: Array | None = None,
     backend: str = "auto",
     client: Any = None,
     n_jobs: int | None = None,
 ) -> Iterator[Opened]:
-    """`centers` is about how many points each row will be measured against: the job's size."""
-    if client is not None or is_lazy(X):
+    """`centers` is about how many points each row will be measured against: the job's size.
+
+    With a `request` the rows are scanned as a table. Otherwise every column is taken as it is.
+    """
+    X = X if isinstance(X, Block) else as_input(X)
+    if isinstance(X, Files):
+        request = replace(request or Request(as_given=True), weights=X.weights)
+    counted = isinstance(X, Files) and all(sheet.rows is not None for sheet in X.sheets)
+    given = None if is_lazy(X) or (counted and client) else _read(X, request, n_jobs)
+    if given is None or (client is not None and _fits_workers(given)):
         from .dask.distribute import open_on_dask
 
-        with open_on_dask(X, sample_weight, labels, client, backend, centers, n_jobs) as opened:
-            yield Opened(*opened)
+        job = sample_weight, labels, client, backend, centers, n_jobs
+        with open_on_dask(given or X, request, *job) as opened:
+            yield opened
         return
 
-    labels = np.asarray(labels) if is_lazy(labels) else labels
-    stored = as_stored(X) if is_stored(X) else None
-    if stored is None:
-        source = as_source(X, sample_weight)
-        values, weights = source.block.values, source.block.weights
-        names, wrap = source.names, source.wrap
-    else:
-        values, names, wrap = stand_in(stored.shape, stored.dtype), stored.names, to_host
-        weights = None if sample_weight is None else as_weights(sample_weight, len(values))
+    rows, labels = given.rows, np.asarray(labels) if is_lazy(labels) else labels
+    values = rows.values if isinstance(rows, Block) else stand_in(rows.shape, rows.selection.dtype)
+    check_shape(values.shape)
+    weights = None if sample_weight is None else as_weights(sample_weight, len(values))
     check_count(labels, len(values))
     engine, fallback = choose_backend(backend, values, centers, n_jobs)
     with engine:
         parts: Partitions
-        if stored is None:
-            parts = Local(
-                engine, engine.hold(Block(values, weights, labels)), not is_mapped(values)
-            )
-        elif values.nbytes <= LOADED_BYTES:
-            block = stored.whole()
-            block = Block(block.values, block.weights if weights is None else weights, labels)
-            parts = Local(engine, engine.hold(block))
+        if isinstance(rows, Block):
+            block = engine.hold(replace(rows.weighted(weights), labels=labels))
+            parts = Local(engine, block, not is_mapped(values))
         else:
-            parts = Streamed(engine, stored, weights, labels)
-        yield Opened(parts, names, engine.name, fallback, wrap, on_device(values))
+            parts = Streamed(engine, rows, weights, labels)
+        yield Opened(parts, given, engine.name, fallback)
+
+
+def _read(X: Any, request: Request | None, n_jobs: int | None) -> Input:
+    if isinstance(X, Block):
+        return Input(X, X, None)
+    if request is None:
+        values, names = whole_matrix(X)
+        return Input(X, Block(values), names, wrap=wrapper(X, values))
+    with Threads(n_jobs) as threads:
+        if isinstance(X, Files):
+            batches = FileBatches(X.sheets, request.percent)
+            table = Table.read(batches, request, threads.each)
+            stored = Stored(X.sheets, batches.lengths, table.selection, request.percent)
+            return Input.of(X, stored.whole(batches.loaded) if batches.loaded else stored, table)
+        batch = Batch.of(X, percent=request.percent)
+        table = Table.read(
+            lambda function: function(batch, 0) if batch.rows else None, request, threads.each
+        )
+    block = table.selection.block(batch)
+    return replace(Input.of(X, block, table), wrap=wrapper(X, block.values))
+
+
+def _fits_workers(given: Input) -> bool:
+    rows = given.rows
+    return isinstance(rows, Block) or 8 * max(rows.lengths) * rows.shape[1] <= WORKER_BYTES

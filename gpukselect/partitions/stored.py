@@ -1,79 +1,98 @@
-"""Parquet and .npy files as one table of numbers, which is read only a block at a time."""
+"""Files as one table: scanned once, then kept in memory if small or else read on every pass."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
 
-from ..data.block import Array, Block
-from .shards import Field, Shard
+from ..data.batch import Batch
+from ..data.block import Block
+from ..data.selection import Selection
+from ..io.sheet import Sheet
 
-BLOCK_BYTES = 2**25
+T = TypeVar("T")
+LOADED_BYTES = 2**29  # Files with no more numbers than this are read once.
+
+
+def batches_of(
+    sheet: Sheet, percent: float, columns: Sequence[str] | None = None
+) -> Iterator[Batch]:
+    first = 0
+    for table in sheet.batches(columns):
+        yield Batch.of(table, sheet, first, percent)
+        first += len(table)
+
+
+class FileBatches:
+    """`Batches` in this process. The first call counts each sheet's rows, and keeps small files."""
+
+    def __init__(self, sheets: Sequence[Sheet], percent: float) -> None:
+        self.sheets, self.percent = sheets, percent
+        self.lengths: list[int] = []
+        self.loaded: list[Batch] | None = None
+
+    def __call__(self, function: Callable[[Batch, int], T]) -> T | None:
+        total, start = None, 0
+        for batch in self.loaded or self._read():
+            found = function(batch, start)
+            total, start = found if total is None else total + found, start + batch.rows  # type: ignore[operator]
+        return total
+
+    def _read(self) -> Iterator[Batch]:
+        stated = sum(sheet.rows or 0 for sheet in self.sheets)
+        loaded: list[Batch] | None = []
+        self.lengths, size = [0] * len(self.sheets), 0
+        for at, sheet in enumerate(self.sheets):
+            for batch in batches_of(sheet, self.percent):
+                yield batch
+                self.lengths[at] += batch.rows
+                if loaded is not None:
+                    loaded.append(batch.slimmed())
+                    size += sum(column.nbytes for column in loaded[-1].columns.values())
+                    if size * max(1, stated / sum(self.lengths)) > LOADED_BYTES:
+                        loaded = None
+        self.loaded = loaded
 
 
 @dataclass(frozen=True)
 class Stored:
-    shards: Sequence[Shard]
-    fields: Sequence[Field]
-    dtype: np.dtype
-    named: bool  # whether the files name their columns
-    weights: Field | None = None
-    complete: Sequence[int] | None = None  # each shard's complete rows, if only those are wanted
+    """The clustered columns of some sheets, which are read only a block at a time."""
+
+    sheets: Sequence[Sheet]
+    lengths: Sequence[int]
+    selection: Selection
+    percent: float
+    start: int = 0
 
     @property
-    def names(self) -> tuple[str, ...] | None:
-        return tuple(name for field in self.fields for name in field.names) if self.named else None
-
-    @property
-    def lengths(self) -> Sequence[int]:
-        return self.complete or [shard.rows for shard in self.shards]
-
-    @cached_property
     def shape(self) -> tuple[int, int]:
-        return sum(self.lengths), sum(field.width or 1 for field in self.fields)
-
-    @property
-    def block_rows(self) -> int:
-        return max(1, BLOCK_BYTES // (self.shape[1] * self.dtype.itemsize))
-
-    @property
-    def block_count(self) -> int:
-        return sum(-(-shard.rows // self.block_rows) for shard in self.shards)
+        return sum(self.lengths), len(self.selection.names)
 
     def split(self) -> list["Stored"]:
-        """Each shard as a table of its own."""
+        """Each sheet as a table of its own."""
+        starts = accumulate(self.lengths, initial=self.start)
         return [
-            replace(self, shards=[shard], complete=self.complete and [length])
-            for shard, length in zip(self.shards, self.lengths, strict=True)
+            replace(self, sheets=[sheet], lengths=[length], start=start)
+            for sheet, length, start in zip(self.sheets, self.lengths, starts, strict=False)
         ]
 
-    def matrices(self) -> Iterator[Array]:
-        """Every row of the files, complete or not, with the weights as a last column."""
-        fields = [*self.fields, self.weights] if self.weights else self.fields
-        for shard in self.shards:
-            yield from shard.read(fields, self.dtype, self.block_rows)
+    def blocks(self, loaded: list[Batch] | None = None) -> Iterator[Block]:
+        """From the files, or from `loaded` batches, which are let go one by one."""
+        start, columns = self.start, self.selection.columns
+        read = (
+            batch for sheet in self.sheets for batch in batches_of(sheet, self.percent, columns)
+        )
+        for batch in (loaded.pop(0) for _ in list(range(len(loaded)))) if loaded else read:
+            yield self.selection.block(batch, start)
+            start += batch.rows
 
-    def blocks(self) -> Iterator[Block]:
-        start = 0
-        for matrix in self.matrices():
-            if self.complete and not (kept := complete_rows(matrix)).all():
-                matrix = matrix[kept]
-            if len(matrix):
-                weights = matrix[:, -1].astype(np.float64) if self.weights else None
-                yield Block(matrix[:, : self.shape[1]], weights, start=start)
-            start += len(matrix)
-        if start != self.shape[0]:
-            raise ValueError("The files changed while they were being read.")
-
-    def whole(self) -> Block:
-        blocks = list(self.blocks())
-        if len(blocks) == 1 and blocks[0].values.flags.c_contiguous:
-            return blocks[0]
-        values = np.concatenate([b.values for b in blocks], out=np.empty(self.shape, self.dtype))
-        return Block(values, np.concatenate([b.weights for b in blocks]) if self.weights else None)
-
-
-def complete_rows(matrix: Array) -> Array:
-    missing = np.isnan(matrix)
-    return np.asarray(~missing.any(axis=1) if missing.any() else np.ones(len(matrix), bool))
+    def whole(self, loaded: list[Batch] | None = None) -> Block:
+        values, weights = np.empty(self.shape, self.selection.dtype), []
+        for block in self.blocks(loaded):
+            for _, tile in block.tiles(max(256, 2**17 // self.shape[1])):  # within the cache
+                first = tile.start - self.start
+                values[first : first + len(tile)] = tile.values
+            weights += [] if block.weights is None else [block.weights]
+        return Block(values, np.concatenate(weights) if weights else None, start=self.start)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..backends.protocol import Backend
 from ..data.block import Array, Block
+from ..io.sheet import BATCH_BYTES
 from ..messages.progress import track
 from .interface import CrossTask, T, Task
 from .stored import Stored
@@ -29,13 +30,13 @@ class Streamed:
 
     @property
     def dtype(self) -> np.dtype:
-        return self.stored.dtype
+        return self.stored.selection.dtype
 
     def __iter__(self) -> Iterator[Block]:
         for block in self.stored.blocks():
             rows = slice(block.start, block.start + len(block))
             if self.weights is not None:
-                block = replace(block, weights=self.weights[rows])
+                block = block.weighted(self.weights[rows])
             if self.labels is not None:
                 block = replace(block, labels=self.labels[:, rows])
             block = self.backend.hold(block)
@@ -44,7 +45,8 @@ class Streamed:
             )
 
     def reduce(self, task: Task[T], merge: Callable[[T, T], T] = add) -> T:
-        blocks = track(self, self.stored.block_count)
+        size = self.shape[0] * self.shape[1] * self.dtype.itemsize
+        blocks = track(self, -(-size // BATCH_BYTES))
         return functools.reduce(merge, (task(self.backend, block) for block in blocks))
 
     def cross(self, task: CrossTask[T]) -> T:

@@ -1,20 +1,25 @@
 """The record behind a result, which the summary, the plots, the report and the saved file read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.block import Array
+from ..data.block import Array, to_host
+from ..data.scan import sample_rows
+from ..data.table import Table
 from ..decision.verdict import Confidence, Structure
+from ..kmeans.dataset import Dataset
 from ..kmeans.sample import Sample
 from ..messages.arguments import is_count
 from . import predict
+from .labeling import Labeler
 from .model import Model
 
 PREVIEW_ROWS = 5000
+UNUSUAL = 4  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,27 @@ class TableSample:
 
     @classmethod
     def of(cls, sample: Sample) -> "TableSample":
-        size = sample_rows(sample.rows.shape[1])
-        kept = sample.head(size).on_host()
+        kept = sample.head(sample_rows(sample.rows.shape[1])).on_host()
         return cls(kept.positions, kept.rows.copy(), kept.weights, kept.complete)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds no more of these rows than of those for plots."""
+        step = -(-len(self.rows) // PREVIEW_ROWS)
+        cells = None if self.cells is None else self.cells[::step].reset_index(drop=True)
+        kept = self.positions[::step], self.rows[::step], self.weights[::step] * step
+        return TableSample, (*kept, self.complete and step == 1, cells)
 
-def sample_rows(columns: int) -> int:
-    return int(np.clip(2**21 // columns, PREVIEW_ROWS, 2**15))
+    @classmethod
+    def of_table(cls, table: Table, weights: Array | None, data: Dataset) -> "TableSample":
+        """`weights` are the user's, of the table's sample."""
+        share = len(table.positions) / (table.rows - len(table.selection.skipped))
+        rows = to_host(data.parts.backend.prepare(table.sample, data.space))
+        positions, cells = table.positions, table.cells(data.names is not None)
+        if weights is None:
+            return cls(positions, rows, np.full(len(rows), 1 / share), share == 1, cells)
+        kept = weights > 0
+        cells = cells[kept].reset_index(drop=True)
+        return cls(positions[kept], rows[kept], weights[kept] / share, share == 1, cells)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,9 +87,10 @@ class Findings:
     notes: list[str]
     backend: str
     fallback: str
-    rows: int
+    rows: int  # that were clustered
+    input_rows: int  # with any that were left out
     model: Model
-    labeler: Callable[[int], Any] | None = None
+    labeler: Labeler | None = None
     preview: Preview | None = None
     sample: TableSample | None = None
     descriptions: Mapping[int, pd.DataFrame] = field(default_factory=dict)  # from a saved file
@@ -91,6 +111,16 @@ class Findings:
         """Either "euclidean" or "cosine"."""
         return self.model.space.metric
 
+    @property
+    def preparation(self) -> pd.DataFrame:
+        """What happened to each of the input's columns: `use`, `treatment`, `filled`, `reason`."""
+        return self.model.preparation.frame()
+
+    @property
+    def preparation_summary(self) -> str:
+        """The same in a line or two, or nothing if the columns were at most rescaled."""
+        return self.model.preparation.summary()
+
     def profile(self, k: int | None = None) -> pd.DataFrame:
         """Each cluster's size and column means, in the input's units, at `k` or else `best_k`.
 
@@ -99,7 +129,7 @@ class Findings:
         """
         k, model = self._fitted(k), self.model
         names = model.titles
-        clusters = pd.RangeIndex(k, name="cluster")
+        clusters = pd.Index(model.ids(k), np.int64, name="cluster")
         frame = pd.DataFrame(model.means[k][model.order(k)], clusters, list(names))
         size = "size"
         while size in names:
@@ -124,11 +154,40 @@ class Findings:
     ) -> Any:
         """The nearest centre to each row of `X`, in X's kind of array.
 
-        `X` is in the input's units; the fit's scaling is applied to it. A table's columns are
-        matched by name, in any order and among others. The keywords are those of `select_k`.
+        `X` is in the input's units; the fit's preparation is applied to it. A table's columns are
+        matched by name, in any order and among others, and a row with nothing to go on gets −1.
+        It warns of such rows, of a category never seen, and of values on another scale. The
+        keywords are those of `select_k`.
+
+        >>> result.predict("november.csv")  # doctest: +SKIP
         """
         options = {"backend": backend, "client": client, "n_jobs": n_jobs}
-        return predict.labels(self.model, X, self._fitted(k), **options)
+        return predict.labels(self.model, X, self._fitted(k), checked=True, **options)
+
+    def unusual(
+        self,
+        X: Any,
+        k: int | None = None,
+        *,
+        backend: str = "auto",
+        client: Any = None,
+        n_jobs: int | None = None,
+    ) -> Any:
+        """True for each row of `X` that is far from every centre, in X's kind of array.
+
+        Far is four standard deviations beyond the fitted rows' mean distance to their centre.
+
+        >>> new[result.unusual(new)]  # doctest: +SKIP
+        """
+        k, options = self._fitted(k), {"backend": backend, "client": client, "n_jobs": n_jobs}
+        return predict.unusual(self.model, X, k, self.usual_distance(k), **options)
+
+    def usual_distance(self, k: int) -> float:
+        """The distance from its centre beyond which a row is unusual."""
+        mean = self.table.at[k, "distortion"]
+        square = self.table.at[k, "inertia"] / self.model.weights[k].sum()
+        rounding = 1e-5 * self.model.space.unit
+        return float(mean + UNUSUAL * np.sqrt(max(square - mean**2, 0)) + rounding)
 
     def _fitted(self, k: int | None) -> int:
         if k is None:

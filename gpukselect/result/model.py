@@ -1,36 +1,54 @@
 """The fitted centres of every k, and the numbers by which users know the clusters."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..backends.protocol import Centers, offsets_of
+from ..data.blanks import Prototypes
 from ..data.block import Array, device_of, on_device
+from ..data.preparation import Preparation
+from ..data.selection import Field
 from ..data.space import Space
+from ..data.table import Table
+from ..data.treatment import Treatment
 from ..kmeans.dataset import Dataset
-from ..kmeans.fit import Fit, label_means, nearest
+from ..kmeans.fit import Fit
+from .means import column_means
 
 
 @dataclass(frozen=True)
 class Model:
-    """Arrays are in the order fitted, which breaks ties; users see clusters by falling weight."""
+    """Arrays are in the order fitted, which breaks ties.
+
+    Users see the clusters by falling weight, or by the numbers that an earlier model gave them.
+    Those `ids` may skip a cluster that vanished; the `numbers` are their ranks, from 0 to k − 1.
+    """
 
     space: Space
     names: tuple[str, ...] | None
-    centers: Mapping[int, Array]  # in working coordinates
-    weights: Mapping[int, Array]  # of each cluster
-    means: Mapping[int, Array]  # of each cluster's rows, in the input's units
-    spreads: Array  # each column's standard deviation, in the input's units
+    centers: Mapping[int, Array]  # (k, columns), in working coordinates
+    weights: Mapping[int, Array]  # (k,)
+    means: Mapping[int, Array]  # (k, columns): of each cluster's rows, in the input's units
+    spreads: Array  # (columns,): standard deviations, in the input's units
+    preparation: Preparation
+    inherited: Mapping[int, Array] = field(default_factory=dict)  # (k,): each centre's id
 
     @classmethod
-    def of(cls, data: Dataset, fits: Mapping[int, Fit]) -> "Model":
-        """From the fits over all rows. Under cosine this reads the rows, which must be open."""
+    def of(
+        cls, data: Dataset, fits: Mapping[int, Fit], table: Table | None, preparation: Preparation
+    ) -> "Model":
+        """From the fits over all rows, which must still be open."""
         centers = {k: fit.centers for k, fit in fits.items()}
         weights = {k: fit.weights for k, fit in fits.items()}
-        spreads = np.sqrt(data.stats.moments.variance)
-        return cls(data.space, data.names, centers, weights, _column_means(data, fits), spreads)
+        spreads, gappy = np.sqrt(data.stats.moments.variance), np.empty(0, np.intp)
+        if table and (treatment := data.space.treatment):
+            gappy, logged = np.flatnonzero(table.blanks), treatment.logged
+            spreads[logged] = np.nanstd(table.sample[:, logged].clip(*treatment.caps[:, logged]), 0)
+        means = column_means(data, fits, gappy)
+        return cls(data.space, data.names, centers, weights, means, spreads, preparation)
 
     @property
     def width(self) -> int:
@@ -42,9 +60,20 @@ class Model:
         """The columns' names, or x0, x1 and so on."""
         return self.names or tuple(f"x{at}" for at in range(self.width))
 
+    @property
+    def fields(self) -> list[str]:
+        """The names, with each category's in place of those of its levels."""
+        owners = [Field(n, levels=tuple(own)) for n, own in self.preparation.categories.items()]
+        by_name = {name: owner.name for owner in owners for name in owner.names}
+        return list(dict.fromkeys(by_name.get(name, name) for name in self.names or ()))
+
     def order(self, k: int) -> Array:
-        """The fitted position of the user's cluster 0, 1, 2 and so on."""
-        return (-self.weights[k]).argsort(kind="stable")
+        """The fitted position of the user's first cluster, second cluster and so on."""
+        return self.inherited.get(k, -self.weights[k]).argsort(kind="stable")
+
+    def ids(self, k: int) -> Array:
+        """What the user calls those clusters."""
+        return np.sort(self.inherited[k]) if k in self.inherited else np.arange(k, dtype=np.int32)
 
     def ordered_centers(self, k: int) -> Array:
         """In working coordinates."""
@@ -54,37 +83,56 @@ class Model:
         return self.weights[k][self.order(k)]
 
     def numbers(self, k: int) -> Array:
-        """The user's number for each fitted position."""
+        """The place in the user's order of each fitted position."""
         return self.order(k).argsort().astype(np.int32)
 
     def numbered_centers(self, k: int) -> Centers:
-        """For a back end to label rows as the user sees them."""
+        """For a back end to label rows by those places."""
         return Centers(self.centers[k], offsets_of([k]), self.numbers(k))
 
+    def identified_centers(self, k: int) -> Centers:
+        """For a back end to label rows as the user sees them."""
+        return Centers(self.centers[k], offsets_of([k]), self._ids_as_fitted(k))
+
     def renumber(self, labels: Array, k: int) -> Array:
-        """Fitted positions as the user's cluster numbers."""
-        numbers = self.numbers(k)
+        """Fitted positions as the user's labels."""
+        ids = self._ids_as_fitted(k)
         if on_device(labels):
             import cupy
 
             with cupy.cuda.Device(device_of(labels)):
-                return cupy.asarray(numbers)[labels]
+                return cupy.asarray(ids)[labels]
         out = np.empty(len(labels), np.int32)
         for first in range(0, len(out), 2**14):  # NumPy widens the indices; these stay in cache.
             span = slice(first, first + 2**14)
-            numbers.take(labels[span], out=out[span], mode="clip")
+            ids.take(labels[span], out=out[span], mode="clip")
         return out
 
+    def filling(self, space: Space, k: int) -> Space:
+        """`space`, with a way to fill blanks if it has none: from the centre that is nearest."""
+        treatment = space.treatment or Treatment.none(self.width)
+        if treatment.prototypes:
+            return space
+        if space.spherical:  # Its centres are only directions.
+            typical = treatment.apply(np.nan_to_num(self.means[k]), np.float64)
+        else:
+            typical = space.untreated.to_input(self.centers[k])
+        prototypes = Prototypes(typical, np.full(k, 1 / k), space.scale, 0.0)
+        return replace(space, treatment=replace(treatment, prototypes=prototypes))
 
-def _column_means(data: Dataset, fits: Mapping[int, Fit]) -> dict[int, Array]:
-    """The means of each cluster's rows as given, or NaN for an empty cluster."""
-    space, means = data.space, [fit.means for fit in fits.values()]
-    if space.spherical:  # The fits know only the rows' directions, so this takes one more pass.
-        centers = Centers.stack(fit.centers for fit in fits.values())
-        parts = data.parts.labelled(partial(nearest, space, centers))
-        space = data.viewed().space
-        means = label_means(parts, space, list(fits))
-    return {
-        k: np.where(fit.weights[:, None] > 0, space.to_input(own), np.nan)
-        for (k, fit), own in zip(fits.items(), means, strict=True)
-    }
+    def magnitudes(self, k: int) -> tuple[Array, Array]:
+        """(columns,) twice: the least and the greatest size that is usual in each column."""
+        if k not in self._magnitudes:
+            typical = (
+                self.means[k] if self.space.spherical else self.space.to_input(self.centers[k])
+            )
+            sizes = np.abs(np.nan_to_num(typical))
+            self._magnitudes[k] = sizes.min(axis=0), sizes.max(axis=0) + self.spreads
+        return self._magnitudes[k]
+
+    @cached_property
+    def _magnitudes(self) -> dict[int, tuple[Array, Array]]:
+        return {}
+
+    def _ids_as_fitted(self, k: int) -> Array:
+        return self.inherited[k] if k in self.inherited else self.numbers(k)

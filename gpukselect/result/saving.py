@@ -13,16 +13,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.blanks import Prototypes
 from ..data.block import Array
+from ..data.choice import ColumnUse
+from ..data.preparation import Preparation
 from ..data.space import Space
+from ..data.treatment import Treatment
 from ..io.atomic import atomic_path
+from .description import describe
 from .findings import Findings
 from .model import Model
+from .previous import changes_frame
 
 FORMAT = "gpukselect"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**30
 HEADER = "result.json"
+PROTOTYPE_ARRAYS = "means", "shares", "scale"
 # What the readers of ZIP and JSON raise on a damaged file, and what a wrong header leads to.
 DAMAGE = (
     zipfile.BadZipFile,
@@ -59,8 +66,19 @@ def decision(values: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def kept_descriptions(found: Findings) -> dict[int, pd.DataFrame]:
+    """Those that outlive the rows: of the best k and its alternatives."""
+    return {
+        k: describe(found, k)
+        for k in (found.best_k, *found.alternatives)
+        if k in found.model.centers
+    }
+
+
 def write(found: Findings, path: str | os.PathLike[str]) -> None:
     model, space, ks = found.model, found.model.space, found.table.index.tolist()
+    preparation, treatment = model.preparation, space.treatment or Treatment.none(model.width)
+    prototypes, changes = treatment.prototypes, found.changes
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -72,6 +90,18 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
         "dtype": space.dtype.name,
         "unit": float(space.unit),
         "metric": found.metric,
+        "input_rows": int(found.input_rows),
+        "preparation": [own._asdict() for own in preparation.uses],
+        "categories": preparation.categories,
+        "fills": preparation.fills,
+        "percent": float(preparation.percent),
+        "prototype_variance": prototypes and prototypes.variance,
+        "ids": {k: ids.tolist() for k, ids in model.inherited.items()},
+        "changes": None if changes is None else changes.to_dict("split"),
+        "descriptions": {
+            k: own.astype(object).where(own.notna(), None).reset_index().to_dict("records")
+            for k, own in kept_descriptions(found).items()
+        },
     }
     text = json.dumps(header, indent=1, allow_nan=False)
     arrays = {
@@ -82,7 +112,11 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
         "centers": [model.centers[k] for k in ks],
         "means": [model.means[k] for k in ks],
         "weights": [model.weights[k] for k in ks],
+        "knees": [treatment.knees],
+        "caps": [treatment.caps],
     }
+    if prototypes:
+        arrays |= {f"prototype_{name}": [getattr(prototypes, name)] for name in PROTOTYPE_ARRAYS}
     size = len(text) + 8 * sum(part.size for parts in arrays.values() for part in parts)
     _check_size(size, "This result", " Fit fewer values of k, such as k=result.best_k alone.")
     with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -112,7 +146,13 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
                         f"{path} has format version {header['version']}, and this release reads "
                         f"up to {VERSION}. Upgrade gpukselect to load it."
                     )
-                return _fields(header, lambda n: np.frombuffer(_member(archive, f"{n}.f8"), "<f8"))
+                members = [name for name in archive.namelist() if name.endswith(".f8")]
+                arrays = {
+                    name[:-3]: np.frombuffer(_member(archive, name), "<f8") for name in members
+                }
+                if header["version"] == 1:
+                    header, arrays = _from_format_1(header, arrays)
+                return _fields(header, arrays.__getitem__)
         except _Refused as error:
             raise ValueError(str(error)) from None
         except DAMAGE as error:
@@ -134,18 +174,40 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(archive.getinfo(name).file_size)
 
 
+def _from_format_1(
+    header: dict[str, Any], arrays: dict[str, Array]
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """It knew only a change of unit, filled no blanks, and read 40% as 40."""
+    plain = Treatment.none(len(arrays["scale"]))
+    names = header["columns"] or [f"x{at}" for at in range(len(plain.knees))]
+    method = "standardised" if (arrays["scale"] != 1).any() else "as given"
+    added = {
+        "structure": _structure(header),
+        "input_rows": header["rows"],
+        "preparation": [ColumnUse(name, "clustered", method)._asdict() for name in names],
+        "categories": {},
+        "fills": False,
+        "percent": 1,
+        "prototype_variance": None,
+        "ids": {},
+        "changes": None,
+        "descriptions": {},
+    }
+    return header | added, arrays | {"knees": plain.knees, "caps": plain.caps}
+
+
 def _structure(header: dict[str, Any]) -> str | None:
-    """A file of format 1 may lack the field. Its answer and its words then tell."""
+    """Format 1 has no such field, but its answer and its words tell."""
     by_criteria = any(words in header["reason"] for words in ("the pick of", "criteria asked for"))
-    if "structure" in header or by_criteria:
-        return header.get("structure")
+    if by_criteria:
+        return None
     if header["best_k"] == 1:
         return "none"
     return "segments" if header["reason"].startswith("No clusters") else "groups"
 
 
 def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, Any]:
-    fields = decision(header | {"structure": _structure(header)})
+    fields = decision(header)
     ks, columns = header["k"], header["n_columns"]
     names = None if header["columns"] is None else tuple(map(str, header["columns"]))
     shift, scale, spreads = (array(name).reshape(columns) for name in ("shift", "scale", "spreads"))
@@ -156,21 +218,53 @@ def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, 
 
     dtype = {"float32": np.float32, "float64": np.float64}[header["dtype"]]
     spherical = {"euclidean": False, "cosine": True}[header["metric"]]
-    space = Space(shift.astype(dtype), scale.astype(float), float(header["unit"]), spherical)
+    treatment, unit = _treatment(header, array), float(header["unit"])
+    space = Space(shift.astype(dtype), scale.astype(float), unit, spherical, treatment or None)
+    preparation = Preparation(
+        [ColumnUse(**own) for own in header["preparation"]],
+        {name: tuple(map(str, levels)) for name, levels in header["categories"].items()},
+        bool(header["fills"]),
+        float(header["percent"]),
+    )
+    ids = {int(k): np.array(own, np.int32) for k, own in header["ids"].items()}
     centers, means = by_k("centers", columns), by_k("means", columns)
-    model = Model(space, names, centers, by_k("weights"), means, spreads)
+    model = Model(space, names, centers, by_k("weights"), means, spreads, preparation, ids)
     scores = array("table").reshape(len(ks), len(header["scores"]))
     table = pd.DataFrame(scores, pd.Index(ks, name="k"), header["scores"], copy=True)
 
     numbers: list[Any] = [shift, scale, space.unit, *centers.values(), *model.weights.values()]
     sound = {
         "the values of k": ks == sorted(set(ks)) and ks[0] > 0 and fields["best_k"] in ks,
-        "the outlier clusters": all(0 <= c < fields["best_k"] for c in fields["outlier_clusters"]),
+        "the outlier clusters": set(fields["outlier_clusters"])
+        <= set(model.ids(fields["best_k"]).tolist()),
+        "the clusters' numbers": all(
+            len(set(own[own >= 0])) == len(own) == k for k, own in ids.items()
+        ),
         "the column names": names is None or len(names) == columns,
         "the centres": all(np.isfinite(values).all() for values in numbers),
-        "the scales": space.unit > 0 and (scale > 0).all(),
+        "the scales": space.unit > 0 and (scale > 0).all() and (treatment.knees >= 0).all(),
     }
     for part, passed in sound.items():
         if not passed:
             raise ValueError(f"{part} are not valid")
-    return {**fields, "table": table, "model": model}
+    moved = header["changes"]
+    return fields | {
+        "table": table,
+        "model": model,
+        "input_rows": int(header["input_rows"]),
+        "changes": moved
+        and changes_frame(np.array(moved["data"]), moved["index"], moved["columns"]),
+        "descriptions": {
+            int(k): pd.DataFrame(rows).set_index("cluster").astype({"stability": float})
+            for k, rows in header["descriptions"].items()
+        },
+    }
+
+
+def _treatment(header: dict[str, Any], array: Callable[[str], Array]) -> Treatment:
+    columns, prototypes = header["n_columns"], None
+    if (variance := header["prototype_variance"]) is not None:
+        means, shares, scale = (array(f"prototype_{name}") for name in PROTOTYPE_ARRAYS)
+        shaped = means.reshape(len(shares), columns), shares, scale.reshape(columns)
+        prototypes = Prototypes(*shaped, float(variance))
+    return Treatment(array("knees").reshape(columns), array("caps").reshape(2, columns), prototypes)

@@ -29,9 +29,7 @@ import pytest
     ],
 )
 def test_a_bad_option_is_one_line_before_any_reading(run, monkeypatch, options, status, cause):
-    monkeypatch.setattr(
-        "gpukselect.cli.select_command.read_rows", lambda *_: pytest.fail("It read.")
-    )
+    monkeypatch.setattr("gpukselect.io.formats.Files.of", lambda *_: pytest.fail("It read."))
     result = run(f"select wine.csv --json {options}")
     assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
     assert cause in result.err

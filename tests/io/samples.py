@@ -2,12 +2,20 @@
 
 import csv
 import io
+from collections import namedtuple
+from dataclasses import replace
 from functools import cache
 
+import numpy as np
 from sklearn.datasets import load_wine
 
-from gpukselect.io.file_rows import read_rows
-from gpukselect.io.request import Format, Request
+from gpukselect.data.choice import Request, by_reason
+from gpukselect.io.formats import Files
+from gpukselect.io.inputs import find_files
+from gpukselect.io.sheet import Format
+from gpukselect.partitions.opening import open_rows
+
+Read = namedtuple("Read", "values columns weights notes")
 
 
 @cache
@@ -23,7 +31,17 @@ def wine_values():
 
 
 def read(*paths, columns=(), exclude=(), weights=None, **form):
-    return read_rows(paths, Format(**form), Request(columns, exclude, weights))
+    """The rows that are clustered, with NaN for a blank."""
+    found, notes = find_files(paths)
+    files = replace(Files.of(found, Format(**form), notes), weights=weights)
+    with open_rows(files, centers=1, request=Request(columns, exclude)) as opened:
+        blocks = opened.parts.reduce(lambda _, block: [block])
+    table = opened.given.table
+    values = np.vstack([np.asarray(block.values) for block in blocks])
+    values = np.delete(values, table.selection.skipped, axis=0)
+    weights = weights and np.concatenate([block.weights for block in blocks])
+    notes = [by_reason(table.uses), *opened.given.notes]
+    return Read(values, list(table.selection.names), weights, notes)
 
 
 def save(folder, text, name="data.csv"):

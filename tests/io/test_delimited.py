@@ -10,7 +10,10 @@ from tests.io.samples import WINE_VARIANTS, as_csv, grid, read, save, wine_value
 
 
 @pytest.mark.parametrize("variant", WINE_VARIANTS)
-def test_ordinary_variants_give_the_same_numbers(tmp_path, variant):
+@pytest.mark.parametrize("batch_bytes", [2**25, 5000])
+def test_ordinary_variants_give_the_same_numbers(tmp_path, monkeypatch, variant, batch_bytes):
+    if variant not in ("totals on top", "average", "subtotals"):  # These need the whole table.
+        monkeypatch.setattr("gpukselect.io.delimited.BATCH_BYTES", batch_bytes)
     rows = read(save(tmp_path, WINE_VARIANTS[variant]()))
     np.testing.assert_array_equal(rows.values, wine_values())
 
@@ -18,7 +21,7 @@ def test_ordinary_variants_give_the_same_numbers(tmp_path, variant):
 @pytest.mark.parametrize(
     ("variant", "note"),
     [
-        ("clean", "Left out grower (text or date); ID (identifier)."),
+        ("clean", "ID (identifier); grower (category)"),
         ("title", "on line 1."),
         ("units", "on line 2."),
         ("totals", "line 180: a summary"),
@@ -48,21 +51,23 @@ def test_zipped(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 @pytest.mark.parametrize("plain_rows", [0, 2000])
-def test_another_encoding_is_named_by_the_user(tmp_path, encoding, plain_rows):
+def test_the_encodings_of_excel_need_no_option(tmp_path, encoding, plain_rows):
     path = tmp_path / "data.csv"
     path.write_bytes(("x,name\n" + "1.5,Anna\n" * plain_rows + "2,Zoë\n3,A\n").encode(encoding))
+    assert read(path, columns=["name"]).columns[-1] == "name=Zoë"
     with pytest.raises(ValueError, match="--encoding"):
-        read(path)
+        read(path, encoding="utf-8")
     assert read(path, encoding=encoding).values[-2:, 0].tolist() == [2, 3]
 
 
 @pytest.mark.parametrize("cell", ["", "n/a", "NA", "NaN", " - ", "?", "#DIV/0!"])
-def test_a_missing_value_costs_its_row_and_not_its_column(tmp_path, cell):
+def test_a_missing_value_costs_neither_its_row_nor_its_column(tmp_path, cell):
     rows = grid()
     rows[150][1] = cell
     found = read(save(tmp_path, as_csv(rows)))
-    np.testing.assert_array_equal(found.values, np.delete(wine_values(), 149, axis=0))
-    assert "Left out 1 row with missing values, in alcohol." in found.notes
+    expected = wine_values().copy()
+    expected[149, 0] = np.nan
+    np.testing.assert_array_equal(found.values, expected)
 
 
 @pytest.mark.parametrize("cell", ["about 13", "13,2", "inf", "13%", "1.2.3"])
@@ -91,7 +96,7 @@ def test_an_ambiguous_mark_is_not_guessed(tmp_path):
     [
         (["(1,200.50)", "−3", "+4e2"], [-1200.5, -3, 400]),
         (["12,34,567", "1'000", ".5"], [1234567, 1000, 0.5]),
-        (["12.5%", "0", "-3 %"], [12.5, 0, -3]),
+        (["12.5%", "0", "-3 %"], [0.125, 0, -0.03]),
         (["1.200,50 €", "3 €", "-0,5 €"], [1200.5, 3, -0.5]),
     ],
 )
@@ -117,12 +122,13 @@ def test_spellings_of_numbers(tmp_path, cells, expected):
         ("day,x\n1 Jan 2024,1\n2 Jan 2024,5\n", ["x"], [1]),
         ("sep=,\n# Source: a\nx\n1\n5\n9\n", ["x"], [1]),
         ("x,x\n1,5\n2,3\n", ["x", "x (2)"], [1, 5]),
-        ("x,y,z\n1,,\n2,3,4\n5,7,1\n8,1,3\n", ["x", "y", "z"], [2, 3, 4]),
+        ("x,y,z\n1,,\n2,3,4\n5,7,1\n8,1,3\n", ["x", "y", "z"], [1, np.nan, np.nan]),
     ],
 )
 def test_headers(tmp_path, text, columns, first):
     rows = read(save(tmp_path, text))
-    assert (rows.columns, rows.values[0].tolist()) == (columns, first)
+    assert rows.columns == columns
+    np.testing.assert_array_equal(rows.values[0], first)
 
 
 def test_the_user_settles_the_header_and_separator(tmp_path):
@@ -147,7 +153,6 @@ def test_the_user_settles_the_header_and_separator(tmp_path):
         ('x,name\n1,a\n2,"b\n3,c\n4,d\n', "quotes on line 3"),
         ("x,y\n1,2\n3,5\n\nCosts\nrent,pay\n7,8\n9,4\n", "line 6: a second table .*rent, pay"),
         ("x,y\n1,2\n3,5\ny,x\n7,8\n9,4\n", "line 4: a second table"),
-        ("x,y\n1,\n2,\n,3\n,5\n", "Every row has a missing value"),
     ],
 )
 def test_broken_files_name_the_cause(tmp_path, text, message):

@@ -100,7 +100,7 @@ def test_large_inputs_reach_select_k_untouched(result, tmp_path, monkeypatch):
     np.save(tmp_path / "rows.npy", groups())
     lazy = dask.array.from_array(groups(), (50, 3)).map_blocks(pytest.fail, meta=np.empty((0, 3)))
     seen = []
-    monkeypatch.setattr(estimator, "select_k", lambda X, **_: seen.append(X) or result)
+    monkeypatch.setattr(estimator, "fit_and_choose", lambda X, *job, **_: seen.append(X) or result)
     mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
     for X in mapped, lazy, dask.dataframe.from_dask_array(lazy, NAMES):
         assert KSelect().fit(X).n_features_in_ == 3

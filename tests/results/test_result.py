@@ -105,7 +105,7 @@ def test_predict_finds_columns_by_name(result, frame):
     shuffled = frame.assign(note="text")[["note", *NAMES[::-1]]]
     pd.testing.assert_series_equal(result.predict(shuffled), result.labels)
     assert result.predict(pa.table(shuffled), 5).to_pylist() == result.labels_for(5).tolist()
-    with pytest.raises(ValueError, match=r"lacks columns.*'size'"):
+    with pytest.raises(ValueError, match=r'no column "size"'):
         result.predict(frame.drop(columns="size"))
     with pytest.raises(ValueError, match="X has 2 columns"):
         result.predict(np.ones((4, 2)))

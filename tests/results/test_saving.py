@@ -102,8 +102,8 @@ def test_other_archives_are_refused(path, tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    rewrite(path, version=2)
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    rewrite(path, version=3)
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         load(path)
 
 

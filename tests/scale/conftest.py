@@ -39,7 +39,7 @@ def _arrive(host):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """Files of any size are streamed, in several shards of several blocks."""
-    monkeypatch.setattr("gpukselect.partitions.opening.LOADED_BYTES", 0)
-    monkeypatch.setattr("gpukselect.partitions.catalog.SHARD_BYTES", 2000)
-    monkeypatch.setattr("gpukselect.partitions.stored.BLOCK_BYTES", 1000)
+    monkeypatch.setattr("gpukselect.partitions.stored.LOADED_BYTES", 0)
+    monkeypatch.setattr("gpukselect.io.formats.SPLIT_BYTES", 2000)
+    monkeypatch.setattr("gpukselect.io.formats.BATCH_BYTES", 1000)
     monkeypatch.setattr("gpukselect.partitions.rowwise.MAPPED_ROWS", 70)

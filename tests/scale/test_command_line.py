@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,8 +36,8 @@ def refusal(run):  # noqa: F811
 
 
 @pytest.fixture
-def stream(monkeypatch, tiny_blocks):
-    return lambda: monkeypatch.setattr("gpukselect.cli.large.LARGE_BYTES", 0)
+def stream(request):
+    return lambda: request.getfixturevalue("tiny_blocks")
 
 
 @pytest.fixture
@@ -65,18 +66,21 @@ def test_streaming_gives_what_loading_gives(command, folder, stream, client, suf
     stream()
     scheduler = f"--scheduler {client.scheduler.address}" if cluster else ""
     streamed = command(f"{line} streamed.{suffix} {scheduler}")
-    assert "Streaming 299 rows and 3 columns (x, y, z)" in streamed.err
+    assert "Using 300 rows and 3 columns (x, y, z)" in streamed.err
     assert "n (identifier)" in streamed.err
-    assert "Left out 1 of the rows" in streamed.err
+    assert "1 blank filled in y" in streamed.err
     assert answer(streamed)[0] == answer(loaded)[0]
     assert_frame_equal(answer(streamed)[1], answer(loaded)[1], rtol=1e-8)
 
     command(f"predict model rows --labels predicted.{suffix}")
     read = getattr(pd, f"read_{suffix}")
-    assert read(f"loaded.{suffix}").cluster.isna().sum() == 1
+    assert read(f"loaded.{suffix}").cluster.notna().all()
     assert_frame_equal(read(f"streamed.{suffix}"), read(f"loaded.{suffix}"))
     assert_frame_equal(read(f"predicted.{suffix}"), read(f"loaded.{suffix}"))
     assert len(client.nthreads()) == 2
+    assert Path(f"streamed.{suffix}").is_dir() == (cluster and suffix == "parquet")
+    command(f"{line} streamed.{suffix} {scheduler}")  # It replaces what it wrote before.
+    assert_frame_equal(read(f"streamed.{suffix}"), read(f"loaded.{suffix}"))
 
 
 def test_several_arrays_are_streamed(command, stream):

@@ -27,7 +27,11 @@ CRITERIA = ["elbow", *SCORES[1:]]
 
 
 def scores(X, **options):
-    return select_k(X, KS, criteria=CRITERIA, **options).table.loc[3, SCORES].to_numpy(float)
+    return (
+        select_k(X, KS, criteria=CRITERIA, scale=False, **options)
+        .table.loc[3, SCORES]
+        .to_numpy(float)
+    )
 
 
 def unknown_lengths(array):
@@ -41,7 +45,7 @@ def test_empty_chunks(any_client):
 
 def test_a_lazily_filtered_frame(any_client):
     frame = dd.from_pandas(FRAME, 4)
-    result = select_k(frame[frame.x > 0], KS, client=any_client)
+    result = select_k(frame[frame.x > 0], KS, scale=False, client=any_client)
     assert result.rows == 248
     assert result.table.inertia[3] == pytest.approx(465.576213)
     assert result.columns == ("x", "y")
@@ -71,7 +75,7 @@ def test_uneven_chunks_on_two_workers(client):
     ids=["in memory", "pandas", "split columns", "100 chunks", "unknown lengths", "frame"],
 )
 def test_small_data_gives_the_table_of_memory(client, X):
-    expected, result = select_k(TRI, KS), select_k(X, KS, client=client)
+    expected, result = select_k(TRI, KS), select_k(X, KS, scale=False, client=client)
     assert_frame_equal(result.table, expected.table, rtol=1e-9)
     assert result.best_k == expected.best_k
     assert_array_equal(np.asarray(result.labels_for(4)), expected.labels_for(4))
@@ -124,7 +128,7 @@ def test_rounds_do_not_grow_with_rows_and_results_stay_small(in_process):
         with counting() as traffic:
             select_k(X, range(2, 10), client=in_process)
         counts.append(traffic.rounds)
-        tallies = [done for done in traffic.passes if done.name == "summed"]
+        tallies = [done for done in traffic.passes if done.name == "block_sums"]
         assert max(max(done.task, done.merged, *done.results) for done in tallies) < 8000
     assert counts[1] <= counts[0] <= 12
 
@@ -207,8 +211,8 @@ def test_the_estimator_transforms_lazily():
 
 def test_errors_name_the_first_bad_cell_of_the_whole_data(any_client):
     frame = FRAME.copy()
-    frame.iloc[[207, 290], 1] = np.nan
-    with pytest.raises(ValueError, match=r"row 207, column 1 \('y'\)"):
+    frame.iloc[[207, 290], 1] = np.inf
+    with pytest.raises(ValueError, match=r'row 207 .*column "y"'):
         select_k(dd.from_pandas(frame, 10), KS, client=any_client)
     weights = da.from_array(np.where(np.arange(300) == 250, -1, 1), 40)
     with pytest.raises(ValueError, match="row 250 has -1"):
@@ -228,9 +232,8 @@ def test_lazy_labels_name_a_bad_cell():
     ("X", "options", "message"),
     [
         (da.ones(9), {}, "must be 2-D"),
-        (dd.from_pandas(FRAME, 2).x, {}, "must be 2-D"),
         (da.ones((9, 2), dtype=complex), {}, "real numbers"),
-        (dd.from_pandas(FRAME.assign(name="a"), 2), {}, "not numeric: 'name'"),
+        (dd.from_pandas(FRAME.assign(name="a")[["name"]], 2), {}, "no numeric column"),
         (dd.from_pandas(FRAME, 2).query("x > 99"), {}, "X is empty"),
         (dask.delayed(TRI), {}, "Dask array or DataFrame"),
         (da.ones((9, 2)), {"sample_weight": da.ones(8)}, "each of X's 9 rows"),
@@ -247,7 +250,7 @@ def test_bad_input(X, options, message):
 
 def test_dask_is_not_imported_unless_it_is_used():
     code = (
-        "import sys, gpukselect.cli.select, gpukselect.metrics, gpukselect.select;"
+        "import sys, gpukselect.cli.select_command, gpukselect.metrics, gpukselect.select;"
         "sys.exit('dask' in sys.modules or 'distributed' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

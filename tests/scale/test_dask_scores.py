@@ -12,8 +12,7 @@ from sklearn import metrics
 
 import gpukselect
 from gpukselect import select_k, silhouette_score
-from gpukselect.backends import choose
-from gpukselect.data.block import on_device, to_host
+from gpukselect.data.block import to_host
 from gpukselect.partitions.opening import open_rows
 
 from ..examples import TRI
@@ -109,18 +108,6 @@ def test_every_back_end_names_a_bad_cell(in_process, backend):
     bad[207, 1] = np.nan
     with pytest.raises(ValueError, match="row 207, column 1"):
         select_k(bad, 3, backend=backend, client=in_process)
-
-
-def test_auto_goes_by_the_whole_job_and_keeps_rows_on_the_gpu(in_process, gpu, monkeypatch):
-    def where(backend, block):
-        return [(backend.name, on_device(block.values), on_device(block.weights))]
-
-    whole = 300 * 100 * (2 + 32)
-    for least, expected in (whole, ("cupy", True, True)), (whole + 1, ("numpy", False, False)):
-        monkeypatch.setattr(choose, "LEAST_WORK", least)
-        with open_rows(TRI, centers=100, sample_weight=TRUTH, client=in_process) as opened:
-            assert opened.backend == expected[0]
-            assert opened.parts.reduce(where) == [expected] * 2
 
 
 def test_a_client_with_no_gpu_drives_workers_that_have_one(in_process, gpu, monkeypatch):

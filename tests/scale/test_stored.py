@@ -52,7 +52,10 @@ def sources(tmp_path):
     "kind", ["mapped", "npy", "npy folder", "parquet", "parquet list", "dataset", "vectors"]
 )
 def test_files_give_the_table_of_memory(sources, any_client, kind):
-    expected, result = select_k(TRI, KS), select_k(sources[kind], KS, client=any_client)
+    expected, result = (
+        select_k(TRI, KS),
+        select_k(sources[kind], KS, scale=False, client=any_client),
+    )
     assert_frame_equal(result.table, expected.table, rtol=1e-9)
     assert_array_equal(result.labels_for(4), expected.labels_for(4))
     with open_rows(sources[kind], centers=1) as opened:
@@ -61,14 +64,14 @@ def test_files_give_the_table_of_memory(sources, any_client, kind):
 
 def test_every_back_end_streams(sources, backend):
     options = {"k": [2, 3], "n_init": 2, "sample_weight": np.arange(300) % 3}
-    result = select_k(sources["parquet"], backend=backend, **options)
+    result = select_k(sources["parquet"], backend=backend, scale=False, **options)
     assert result.columns == ("x", "y")
     assert_frame_equal(result.table, select_k(TRI, **options).table, rtol=1e-6)
 
 
 def test_a_small_file_is_read_once(sources, monkeypatch):
-    monkeypatch.setattr("gpukselect.partitions.opening.LOADED_BYTES", TRI.nbytes)
-    result = select_k(sources["parquet"], KS)
+    monkeypatch.setattr("gpukselect.partitions.stored.LOADED_BYTES", 2 * TRI.nbytes)
+    result = select_k(sources["parquet"], KS, scale=False)
     sources["parquet"].unlink()
     assert_array_equal(result.labels, select_k(TRI, KS).labels)
 
@@ -83,7 +86,7 @@ def test_predict_finds_columns_by_name(sources, tmp_path):
     result = select_k(FRAME, KS)
     FRAME.assign(name="a")[["name", "y", "x"]].to_parquet(tmp_path / "new.parquet")
     assert_array_equal(result.predict(tmp_path / "new.parquet"), result.labels)
-    with pytest.raises(ValueError, match=r"lacks the columns \['x', 'y'\]"):
+    with pytest.raises(ValueError, match=r'no column "x".*also lacks y'):
         result.predict(sources["vectors"])
 
 
@@ -102,24 +105,22 @@ def test_bad_files(sources, tmp_path):
     refused(path, "does not exist")
     path.write_text("x,y")
     refused(path, "Cannot read")
-    FRAME.assign(name="a").to_parquet(path)
-    refused(path, "not numeric: 'name'")
     FRAME[:0].to_parquet(path)
     refused(path, "X is empty")
-    pq.write_table(pa.table({"x": range(300), "y": [*range(207), None, *range(92)]}), path)
-    refused(path, r"row 207, column 1 \('y'\)")
     pq.write_table(pa.table({"vector": [[1.0, 2], [3, 4], [5]]}), path)
-    refused(path, "a list has 1 numbers")
+    refused(path, "the list has 1 numbers")
     np.save(tmp_path / "narrow.npy", TRI[:, 0])
-    refused([sources["npy"], tmp_path / "narrow.npy"], "has 1 columns")
-    refused([sources["npy"], path], "only Parquet files or only .npy")
-    refused(sources["dataset"].filter(ds.field("x") > 0), "filtered Arrow dataset")
-    refused(ds.dataset(pa.table(FRAME)), "not made of Parquet")
+    refused([sources["npy"], tmp_path / "narrow.npy"], 'narrow.npy has no column "column 2"')
+
+
+def test_any_arrow_dataset(sources):
+    assert select_k(sources["dataset"].filter(ds.field("x") > 0), 2).rows == (TRI[:, 0] > 0).sum()
+    assert select_k(ds.dataset(pa.table(FRAME)), 2).columns == ("x", "y")
 
 
 @pytest.mark.parametrize("kind", ["mapped", "parquet"])
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("gpukselect.partitions.stored.BLOCK_BYTES", 2**20)
+    monkeypatch.setattr("gpukselect.io.formats.BATCH_BYTES", 2**20)
     peaks = []
     for rows in 1_100_000, 1_100_000, 3_300_000:  # The first run may compile.
         X, path = groups(rows, 2, neat=True, count=4), tmp_path / f"{len(peaks)}.{kind}"

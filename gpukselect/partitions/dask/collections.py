@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...data.source import as_source, check_shape
+from ...data.source import as_numbers, check_shape, whole_matrix
 
 
 def is_frame(collection: Any) -> bool:
     """A DataFrame or a Series, as against an array."""
-    if not hasattr(type(collection), "ndim"):
-        raise TypeError(f"Pass a Dask array or DataFrame, not a {type(collection).__name__}.")
     return hasattr(collection, "map_partitions")
 
 
@@ -26,8 +24,8 @@ def whole_rows(array: Any) -> Any:
 def describe(X: Any) -> tuple[int, np.dtype, tuple[str, ...] | None]:
     """The number of columns, their type and their names, checked as for rows in memory."""
     if is_frame(X) and X.ndim == 2:
-        source = as_source(X._meta_nonempty)
-        return source.block.values.shape[1], source.block.values.dtype, source.names
+        values, names = whole_matrix(X._meta_nonempty)
+        return values.shape[1], values.dtype, names
     unknown: Any = np.nan
     check_shape((unknown,) if is_frame(X) else X.shape)
-    return whole_rows(X).shape[1], as_source(np.zeros((1, 1), X.dtype)).block.values.dtype, None
+    return whole_rows(X).shape[1], as_numbers(np.zeros((1, 1), X.dtype), "X").dtype, None

@@ -2,51 +2,64 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from operator import or_
 from typing import Any
 
 import numpy as np
+from dask.task_spec import DataNode
 
 from ...backends.choose import NAMES, choose_backend
 from ...backends.numpy.cpu_backend import NumpyBackend
 from ...backends.protocol import Backend
-from ...data.block import Array
+from ...data.block import Array, Block
+from ...data.choice import Request
 from ...data.labelings import check_count
-from ...data.source import as_source, as_weights, check_shape, check_weight_shape, is_lazy
+from ...data.source import as_weights, check_shape, check_weight_shape, is_lazy
+from ...data.table import Table
+from ...io.formats import Files
 from ...messages.arguments import check_choice
-from ..catalog import as_stored
-from ..kinds import is_stored, stand_in
+from ..interface import Input, Opened, stand_in
+from ..stored import Stored
 from .chunks import Chunks, Computed, Sent
-from .collections import describe
+from .collections import describe, is_frame
 from .dask_partitions import DaskPartitions, merge_tree
 from .engine import Engine, Graph, Node, open_engine
 from .placement import Placement
+from .sheets import DaskBatches
 from .worker import Job, report
 
 
 @contextmanager
 def open_on_dask(
     X: Any,
+    request: Request | None,
     sample_weight: Any,
     labels: Array | None,
     client: Any,
     backend: str,
     centers: int,
     n_jobs: int | None,
-) -> Iterator[tuple[DaskPartitions, tuple[str, ...] | None, str, str]]:
-    """The partitions, the column names, the workers' back end, and why if it is a fallback."""
+) -> Iterator[Opened]:
+    """`X` is an `Input` that this process has read, or files or a collection for Dask to read."""
     check_choice("backend", backend, NAMES)
     with open_engine(client, n_jobs) as engine:
-        rows, columns, dtype, names = _rows(X, engine)
+        given = X if isinstance(X, Input) else _read(X, request, engine)
+        rows, columns, dtype = _chunks(given)
         shape, row_bytes = (rows.rows, columns), columns * dtype.itemsize
         check_shape(shape)
         check_count(labels, rows.rows)
+        if isinstance(given.rows, Block) and given.rows.weights is not None:
+            weights = None if sample_weight is None else as_weights(sample_weight, rows.rows)
+            sample_weight = given.rows.weighted(weights).weights
         sources = [rows, _weights(sample_weight, rows.rows, engine), _labels(labels, engine)]
         edges = rows.edges(row_bytes, engine.workers)
         # Dask runs a task on each of a worker's threads. Fewer tasks than that share the rest.
         threads = -(-engine.threads // -(-(len(edges) - 1) // engine.workers))
         job = Job(backend, shape, centers, threads)
+        if given.table and is_lazy(given.X):
+            job = replace(job, selection=given.table.selection, percent=given.table.percent)
         placement = Placement(engine, job, sources, edges, rows.rows * row_bytes)
 
         def plan(graph: Graph, blocks: list[Node]) -> Node:
@@ -57,19 +70,37 @@ def open_on_dask(
         used, fallbacks = zip(*sorted(placement.round(plan)), strict=True)
         with _own_backend(used[0], job, dtype, n_jobs) as own:
             name = " and ".join(dict.fromkeys(used))
-            yield DaskPartitions(own, placement, dtype), names, name, max(fallbacks)
+            yield Opened(DaskPartitions(own, placement, dtype), given, name, max(fallbacks))
 
 
-def _rows(X: Any, engine: Engine) -> tuple[Chunks, int, np.dtype, tuple[str, ...] | None]:
-    if is_lazy(X):
-        columns, dtype, names = describe(X)
-        return Computed.of(X, engine), columns, dtype, names
-    if is_stored(X):
-        stored = as_stored(X)
-        return Computed.of_files(stored), stored.shape[1], stored.dtype, stored.names
-    source = as_source(X)
-    values = source.block.values
-    return Sent(values), values.shape[1], values.dtype, source.names
+def _read(X: Any, request: Request | None, engine: Engine) -> Input:
+    if isinstance(X, Files):
+        assert request is not None
+        lengths, nodes = (
+            [sheet.rows or 0 for sheet in X.sheets],
+            [DataNode(None, s) for s in X.sheets],
+        )
+        table = Table.read(DaskBatches(engine, nodes, lengths, [], request.percent), request)
+        return Input.of(X, Stored(X.sheets, lengths, table.selection, request.percent), table)
+    if request is None:
+        names = describe(X)[2]
+        return Input(X, Computed.of(X, engine), names)
+    if not is_frame(X):
+        describe(X)
+    chunks = Computed.of(X, engine)
+    batches = DaskBatches(engine, chunks.nodes, chunks.lengths, chunks.collections, request.percent)
+    return Input.of(X, chunks, Table.read(batches, request))
+
+
+def _chunks(given: Input) -> tuple[Chunks, int, np.dtype]:
+    """With the number of columns, and their type."""
+    rows = given.rows
+    if isinstance(rows, Block):
+        return Sent(rows.values), rows.values.shape[1], rows.values.dtype
+    chunks = Computed.of_files(rows) if isinstance(rows, Stored) else rows
+    if given.table:
+        return chunks, len(given.table.selection.names), given.table.selection.dtype
+    return chunks, *describe(given.X)[:2]
 
 
 def _weights(sample_weight: Any, rows: int, engine: Engine) -> Chunks | None:

@@ -1,6 +1,6 @@
 """A result for each row of a Dask collection, in its chunks and with its index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -9,22 +9,26 @@ from uuid import uuid4
 import numpy as np
 
 from ...data.block import Array
-from .collections import describe, is_frame, whole_rows
+from ...data.source import as_rows
+from .collections import is_frame, whole_rows
 
 
 def map_chunks(
-    X: Any, function: Callable[[Any, int], Any], empty: Array, check: Callable[[int], None]
+    X: Any, function: Callable[[Any, int], Any], empty: Array, lengths: Sequence[int] | None
 ) -> Any:
-    """`function` takes a chunk and its first row's number. `empty` is its result for no rows."""
-    check(describe(X)[0])
+    """`function` takes a chunk and its first row's number. `empty` is its result for no rows.
+
+    `lengths` are those of the chunks, if they were counted.
+    """
     name = f"gpukselect_rows-{uuid4().hex}"
     if is_frame(X) and empty.ndim == 1:
-        meta = X._meta.iloc[:, 0].astype(empty.dtype).rename(None)
-        task = partial(_partition, function, meta)
+        meta = X._meta.iloc[:, :0].assign(own=0)["own"].astype(empty.dtype).rename(None)
+        sizes: Any = lengths or [np.nan] * X.npartitions
+        task = partial(_partition, function, meta, [0, *accumulate(sizes)])
         return X.map_partitions(task, meta=meta, token=name)
     X = whole_rows(X.to_dask_array() if is_frame(X) else X)
     meta = np.empty_like(X._meta, empty.dtype, shape=empty.shape)
-    starts = [0, *accumulate(X.chunks[0])]
+    starts = [0, *accumulate(lengths or X.chunks[0])]
     return X.map_blocks(
         partial(_chunk, function, meta, starts),
         chunks=(X.chunks[0], *((size,) for size in empty.shape[1:])),
@@ -35,8 +39,11 @@ def map_chunks(
     )
 
 
-def _partition(function: Any, meta: Any, part: Any, partition_info: Any = None) -> Any:
-    return _apply(function, meta, part, partition_info["number"] if partition_info else 0, np.nan)
+def _partition(
+    function: Any, meta: Any, starts: list[Any], part: Any, partition_info: Any = None
+) -> Any:
+    number = partition_info["number"] if partition_info else 0
+    return _apply(function, meta, part, number, starts[number])
 
 
 def _chunk(function: Any, meta: Any, starts: list[Any], chunk: Any, block_id: Any = None) -> Any:
@@ -47,7 +54,7 @@ def _apply(function: Any, meta: Any, chunk: Any, number: int, start: Any) -> Any
     if len(chunk) == 0:
         return meta
     try:
-        return function(chunk, 0 if np.isnan(start) else start).astype(meta.dtype)
+        return function(as_rows(chunk), 0 if np.isnan(start) else start).astype(meta.dtype)
     except ValueError as error:
         if number == 0 or not np.isnan(start):
             raise

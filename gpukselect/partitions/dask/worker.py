@@ -10,11 +10,12 @@ import numpy as np
 
 from ...backends.choose import choose_backend
 from ...backends.protocol import Backend
+from ...data.batch import Batch
 from ...data.block import Array, Block, on_device, to_host
-from ...data.source import as_numbers, as_source
+from ...data.selection import Selection
+from ...data.source import as_numbers, as_rows, whole_matrix
 from ...messages.progress import reporting
-from ..interface import CrossTask, Task
-from ..kinds import stand_in
+from ..interface import CrossTask, Task, stand_in
 
 Held: TypeAlias = tuple[Array, Array | None, Array | None, int]
 """A block's fields. Dask sizes, spills and sends a plain tuple of host or device arrays."""
@@ -35,6 +36,8 @@ class Job:
     shape: tuple[int, int]
     centers: int
     threads: int
+    selection: Selection | None = None  # of a collection that was scanned as a table
+    percent: float = 100
 
     def choose(self, values: Array) -> tuple[Backend, str]:
         whole = values if on_device(values) else stand_in(self.shape, values.dtype)
@@ -59,16 +62,27 @@ def cut(length: int, span: slice, chunk: Any) -> Any:
 
 def hold(job: Job, start: int, rows: list[Any], weights: list[Any], labels: list[Any]) -> Held:
     """Join pieces into a block, on this worker's GPU if it uses one and the block fits."""
-    blocks = [piece if isinstance(piece, Block) else as_source(piece).block for piece in rows]
-    weights = weights or [block.weights for block in blocks if block.weights is not None]
-    weights = [
-        as_numbers(piece, "sample_weight").astype(np.float64, copy=False) for piece in weights
-    ]
+    blocks: list[Block] = []
+    for piece in rows:
+        blocks.append(_as_block(job, piece, start + sum(map(len, blocks))))
     values = [block.values for block in blocks]
     with job.open(values[0]) as backend:
+        weights = [
+            as_numbers(part, "sample_weight").astype(np.float64, copy=False) for part in weights
+        ]
+        own = _joined(backend, [block.weights for block in blocks if block.weights is not None])
         codes = _joined(backend, labels).T if labels else None
-        block = backend.hold(Block(_joined(backend, values), _joined(backend, weights), codes))
+        block = Block(_joined(backend, values), own, codes).weighted(_joined(backend, weights))
+        block = backend.hold(block)
     return block.values, block.weights, block.labels, start
+
+
+def _as_block(job: Job, piece: Any, start: int) -> Block:
+    if isinstance(piece, Block):
+        return piece
+    if job.selection:
+        return job.selection.block(Batch.of(as_rows(piece), None, start, job.percent), start)
+    return Block(whole_matrix(as_rows(piece))[0])
 
 
 def _joined(backend: Backend, pieces: Sequence[Array]) -> Any:
