@@ -18,7 +18,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from gpukselect.criteria.options import Options
-from gpukselect.criteria.stability import adjusted_rand
+from gpukselect.criteria.stability import adjusted_rands
 from gpukselect.decision import rule, weights
 from gpukselect.decision.measurements import measurements
 from gpukselect.decision.ranges import explore, weigh
@@ -84,7 +84,7 @@ def _agreements(classes, labelings):
     known = classes >= 0
     classes, ones = classes[known].astype(np.int32), np.ones(known.sum())
     return np.array(
-        [adjusted_rand(classes, row[known].astype(np.int32), ones) for row in labelings]
+        [adjusted_rands(np.array([classes, row[known]], np.int32), ones)[0, 1] for row in labelings]
     )
 
 

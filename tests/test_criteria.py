@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from gpukselect import select_k
 from gpukselect.criteria.gap import gap, gap_pick
 from gpukselect.criteria.options import CRITERIA, DEFAULT_CRITERIA
-from gpukselect.criteria.stability import adjusted_rand
+from gpukselect.criteria.stability import adjusted_rands
 
 from .test_choosing import PAIRS, TEN, TRI, TRIANGLE, groups, noted
 
@@ -52,7 +52,7 @@ def test_adjusted_rand_matches_scikit_learn():
     first = rng.integers(0, 30, 500).astype(np.uint8)
     second = np.where(rng.random(500) < 0.7, first // 2, 19).astype(np.uint8)
     expected = adjusted_rand_score(first, second)
-    assert adjusted_rand(first, second, np.ones(500)) == pytest.approx(expected)
+    assert adjusted_rands(np.array([first, second]), np.ones(500))[0, 1] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("size", [100, 5000])

@@ -11,14 +11,14 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
 from gpukselect.backends.numpy.cpu_backend import NumpyBackend
-from gpukselect.criteria.stability import adjusted_rand
+from gpukselect.criteria.stability import adjusted_rands
 from gpukselect.data.block import Block
 from gpukselect.decision import weights
 from gpukselect.decision.copies import Copies
 from gpukselect.decision.evidence import Evidence
 from gpukselect.decision.measurements import measurements
 from gpukselect.decision.neighbours import nearest_neighbours
-from gpukselect.decision.resampling import reproducibility
+from gpukselect.decision.resampling import refits
 from gpukselect.decision.rule import blurred, support_for
 from gpukselect.decision.valleys import filled_in, thinning
 from gpukselect.decision.verdict import from_support
@@ -77,9 +77,13 @@ def test_the_adjusted_rand_index(one, other, seed):
     second = np.where(rng.random(80) < 0.5, first, rng.integers(other, size=80, dtype=np.int32))
     masses = rng.exponential(size=80)
     assert_allclose(
-        adjusted_rand(first, second, masses), naive.adjusted_rand(first, second, masses)
+        adjusted_rands(np.array([first, second]), masses)[0, 1],
+        naive.adjusted_rand(first, second, masses),
     )
-    assert_allclose(adjusted_rand(first, second, np.ones(80)), adjusted_rand_score(first, second))
+    assert_allclose(
+        adjusted_rands(np.array([first, second]), np.ones(80))[0, 1],
+        adjusted_rand_score(first, second),
+    )
 
 
 @pytest.mark.parametrize("step", [0, 1])
@@ -158,8 +162,7 @@ def test_a_long_range_is_measured_in_steps_and_at_its_elbow():
 def test_splits_come_back_only_where_the_data_has_a_shape():
     found = []
     for X in TRI, np.random.default_rng(0).normal(size=(300, 10)):
-        labels = naive.nearest(X, trial_of(X, [3]).fits[3].centers).astype(np.int32)
-        found.append(reproducibility(CPU, X, np.ones(300), {3: labels})[3])
+        found.append(refits(CPU, X, np.ones(300), [3])[3][0])
     assert found[0] == 1
     assert found[1] < 0.4
 

@@ -30,32 +30,39 @@ def stabilities(sample_fits: SampleFits, ks: Sequence[int]) -> Array:
         first, second = (sample_fits.subset(order[start::2]).fitted(ks).fits for start in (0, 1))
         for at, k in enumerate(ks):
             if k > 1 and k in first and k in second:
-                one, other = sample_fits.labels([first[k], second[k]]).astype(np.int32)
-                scores[split, at] = adjusted_rand(one, other, weights)
+                labelings = sample_fits.labels([first[k], second[k]]).astype(np.int32)
+                scores[split, at] = adjusted_rands(labelings, weights)[0, 1]
     return scores.mean(axis=0)
 
 
 @kernel
-def adjusted_rand(first: Array, second: Array, weights: Array) -> float:
-    """Hubert and Arabie (1985), with each pair of rows counted by the product of its weights."""
-    ks = np.zeros(2, np.int64)
+def adjusted_rands(labelings: Array, weights: Array) -> Array:
+    """The index of Hubert and Arabie (1985) between each two of (labelings, rows).
+
+    A pair of rows counts by the product of its weights.
+    """
+    k, total, alone = 0, 0.0, 0.0
     for i in range(len(weights)):
-        ks[0], ks[1] = max(ks[0], first[i] + 1), max(ks[1], second[i] + 1)
-    joint, left, right = np.zeros((ks[0], ks[1])), np.zeros(ks[0]), np.zeros(ks[1])
-    both = one = other = pairs = total = 0.0
-    for i in range(len(weights)):  # Each row pairs with those before it.
-        a, b, weight = first[i], second[i], weights[i]
-        both += weight * joint[a, b]
-        one += weight * left[a]
-        other += weight * right[b]
-        pairs += weight * total
-        joint[a, b] += weight
-        left[a] += weight
-        right[b] += weight
-        total += weight
-    chance = one * other / pairs
-    room = (one + other) / 2 - chance
-    return (both - chance) / room if room > 0 else 1.0
+        total, alone = total + weights[i], alone + weights[i] ** 2
+        for a in range(len(labelings)):
+            k = max(k, labelings[a, i] + 1)
+    # The weight of the pairs of rows that both labelings put together.
+    pairs, out = (
+        np.zeros((len(labelings), len(labelings))),
+        np.ones((len(labelings), len(labelings))),
+    )
+    for a in range(len(labelings)):
+        for b in range(a + 1):
+            joint, both = np.zeros((k, k)), 0.0
+            for i in range(len(weights)):  # Each row pairs with those before it.
+                both += weights[i] * joint[labelings[a, i], labelings[b, i]]
+                joint[labelings[a, i], labelings[b, i]] += weights[i]
+            pairs[a, b] = both
+        for b in range(a):
+            chance = pairs[a, a] * pairs[b, b] / ((total**2 - alone) / 2)
+            room = (pairs[a, a] + pairs[b, b]) / 2 - chance
+            out[a, b] = out[b, a] = (pairs[a, b] - chance) / room if room > 0 else 1.0
+    return out
 
 
 def stability_pick(values: pd.Series) -> int:

@@ -10,7 +10,7 @@ from ..messages.words import counted, listed
 from .blanks import Prototypes
 from .block import Array
 from .choice import ColumnUse, by_reason
-from .scaling import Scaling, automatic
+from .scaling import Scaling, automatic, flag_divisors
 from .table import Table
 from .treatment import Treatment
 
@@ -58,7 +58,9 @@ def choose_scaling(
         return automatic(_judged(table, weights), table.extremes, spherical, round_groups)
     scaling = Scaling.uniform(columns, bool(scale), f"scale={scale}")
     indicators = np.array([bool(own.levels) for own in fields for _ in own.names])
-    return replace(scaling, spreads=np.where(indicators, 2**0.5, scaling.spreads))
+    spreads, levels = scaling.spreads.copy(), table.sample[:, indicators]
+    spreads[indicators] = flag_divisors(levels == 1, levels == 0)
+    return replace(scaling, spreads=spreads)
 
 
 def with_fills(scaling: Scaling, table: Table, weights: Array | None) -> Scaling:

@@ -9,10 +9,11 @@ from .block import Array
 from .treatment import Treatment
 
 TAIL = 0.02  # of the rows, at each end of a column, which may be wrong without being missed
-LONG_TAILED = 1.5  # the skewness, without wild cells, from which a column goes on a log scale
-EVEN_ENOUGH = 0.5  # the skewness that the log scale aims for
+LONG_TAILED = 2  # the skewness, without wild cells, from which a column goes on a log scale
+EVEN_ENOUGH = 1  # the skewness that the log scale aims for
 RARE = 0.1  # A column that departs from one value in fewer rows acts as a flag.
 SEVERALFOLD = 3  # between spreads, from which they look like different units
+NEGLIGIBLE = 2.0**20  # a divisor that leaves a column no say, and keeps it in the centres
 WIDE = 32  # columns, from which like spreads are no coincidence
 
 
@@ -47,11 +48,9 @@ def automatic(
         return _as_given(rows, extremes, spreads, reason)
 
     steps = np.where(flags, high - low, _rare_steps(rows.clip(*fences)))
-    # Two columns of a one-hot block change at once, so each takes half of the squared step.
-    marks = (rows[:, flags] == high[flags]).astype(np.float32)
-    blocks = np.zeros(columns, bool)
-    blocks[flags] = (marks.T @ marks == 0).any(axis=1)
-    divisors = steps * np.where(blocks, 2**0.5, 1)
+    blocks, divisors = np.zeros(columns, bool), steps.copy()
+    divisors[flags] *= flag_divisors(rows[:, flags] == high[flags], rows[:, flags] == low[flags])
+    blocks[flags] = divisors[flags] != steps[flags]
     measured = amounts & np.isnan(steps)
     knees = np.zeros(columns)
     knees[measured] = [_knee(rows[:, at], *fences[:, at]) for at in np.flatnonzero(measured)]
@@ -74,6 +73,20 @@ def automatic(
     )
     treatment = Treatment(knees, _caps(fences, extremes, amounts))
     return Scaling(treatment, divisors, methods.tolist(), reasons.tolist())
+
+
+def flag_divisors(ones: Array, zeros: Array) -> Array:
+    """For flags of step 1, from where each is set and where it is not: (rows, flags) twice.
+
+    Two columns of a one-hot block change at once, so each takes half of the squared step. A flag
+    that only repeats an earlier one, or its opposite, takes none to speak of.
+    """
+    ones, zeros = ones.astype(np.float32), zeros.astype(np.float32)
+    exclusive = ones.T @ ones == 0
+    mixed = ones.T @ zeros == 0
+    twins = (exclusive & (zeros.T @ zeros == 0)) | (mixed & mixed.T)
+    shared = np.where((exclusive & ~twins).any(axis=1), 2**0.5, 1)
+    return np.where(np.tril(twins, -1).any(axis=1), NEGLIGIBLE, shared)
 
 
 def _fences(rows: Array) -> Array:

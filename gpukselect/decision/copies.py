@@ -47,13 +47,26 @@ class Copies:
         """The observations with each rounded value moved at random within its step.
 
         Each column then shrinks back to its own spread, or a rare flag would drown the others.
+        No such move fills the gaps between a category's levels, so its columns are left out.
         """
         if not self.steps.any():
             return rows
         variances = rows.var(axis=0, dtype=np.float64)
         widened = variances + self.steps.astype(float) ** 2 / 12
         shrinkage = np.sqrt(variances / np.where(widened > 0, widened, 1)).astype(rows.dtype)
+        shrinkage[_one_hot(rows, self.steps)] = 0
         return (rows + self.steps * (rng.random(rows.shape, np.float32) - 0.5)) * shrinkage
+
+
+def _one_hot(rows: Array, steps: Array) -> Array:
+    """Which columns are neighbouring flags that are never set together, beside some measurement."""
+    ranges = np.ptp(rows, axis=0)
+    flags = (steps > 0) & (steps > 0.99 * ranges)
+    if flags.sum() < 2 or not (ranges > LEAP * steps).any():
+        return np.zeros(len(steps), bool)
+    marks = flags & (rows > rows.min(axis=0))
+    apart = flags[1:] & flags[:-1] & ~(marks[:, 1:] & marks[:, :-1]).any(axis=0)
+    return np.r_[apart, False] | np.r_[False, apart]
 
 
 def _gaps(rows: Array) -> tuple[Array, Array]:

@@ -26,7 +26,7 @@ ELBOWS = 3  # that are measured between the steps
 class Split:
     """The clusters of one k, less any that hold only a few stray rows. Arrays run over those."""
 
-    labels: Array  # of the core observations; −1 for a stray
+    strays: Array  # the positions of the observations that are in none of them
     shares: Array  # of the weight
     leaks: Array  # the share of its rows' nearest neighbours that are in other clusters
     contacts: Array  # the share of its links that go to its closest neighbour
@@ -102,7 +102,7 @@ def _split(seen: Observations, rows: Array, neighbours: Array, labels: Array) ->
     totals = np.maximum(links.sum(axis=1), 1e-9)
     np.fill_diagonal(links, 0)
     across = profiles(rows, seen.weights, labels, links)
-    return Split(core, shares, leaks, links.max(axis=1) / totals, across)
+    return Split(np.flatnonzero(labels < 0), shares, leaks, links.max(axis=1) / totals, across)
 
 
 def sharpness(curve: Mapping[int, float], groups: Array) -> Array:

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .evidence import Evidence
-from .resampling import reproducibility
+from .resampling import refits
 
 MOST = 10
 LEAST_SHARE = 0.02  # of the rows, in the smallest segment
 PRICE = 0.006  # × k², in shares of the variance: a fourth segment must explain 4% more
 UNSTEADINESS = 0.2  # × the log of the reproducibility, likewise
-ROWS = 1024  # that are resampled
+ROWS = 1500  # at most, that are resampled
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,12 @@ class Segmentation:
     explained: float  # the share of the variance, leaving out stray rows
     smallest: float  # the least share of the rows
     reproducibility: float
+    expected: float  # the share that refits explain, in which no one fit's luck shows
 
     @property
     def usefulness(self) -> float:
         steadiness = np.log(max(self.reproducibility, 0.01))
-        return float(self.explained - PRICE * self.k**2 + UNSTEADINESS * steadiness)
+        return float(self.expected - PRICE * self.k**2 + UNSTEADINESS * steadiness)
 
 
 def segmentations(evidence: Evidence) -> dict[int, Segmentation]:
@@ -41,18 +42,17 @@ def segmentations(evidence: Evidence) -> dict[int, Segmentation]:
     if not splits:
         return {}
     seen, inertias = evidence.observations, evidence.inertias
-    kept = np.min([split.labels for split in splits.values()], axis=0) >= 0
-    used = np.flatnonzero(kept)[:ROWS]
-    labels = {split.groups: split.labels[used] for split in splits.values()}
-    steady = reproducibility(
-        seen.backend, seen.rows[seen.core[used]], seen.core_weights[used], labels
-    )
+    # Stray rows would take centres of their own. They keep their places, and so do the draws.
+    weights, step = seen.weights.copy(), -(-len(seen) // ROWS)
+    weights[np.concatenate([split.strays for split in splits.values()])] *= 1e-12
+    counts = [split.groups for split in splits.values()]
+    found = refits(seen.backend, seen.rows[::step], weights[::step], counts)
     return {
         k: Segmentation(
             k,
             1 - inertias[split.groups] / (inertias[1] or 1),
             float(split.shares.min()),
-            steady[split.groups],
+            *found[split.groups],
         )
         for k, split in splits.items()
     }

@@ -66,8 +66,10 @@ def draw(parts: Partitions, space: Space, plan: SamplingPlan, most: int) -> Samp
     task = partial(_draw_block, space, plan, most, parts.resident)
     sample, masses = parts.reduce(task, partial(_merge, most))
     if space.treatment and space.treatment.prototypes:
-        rows = np.array(to_host(sample.rows))
-        space.treatment.prototypes.fill(rows.T, np.random.default_rng(plan.seed))
+        order = np.argsort(sample.positions)  # so that the seed has no say where all are drawn
+        rows = to_host(sample.rows)[order]
+        space.treatment.prototypes.fill(rows.T, np.random.default_rng(0))
+        rows = rows[np.argsort(order)]
         sample = replace(sample, rows=parts.backend.prepare(rows, space.untreated))
     sample = replace(sample, rows=parts.backend.xp.asarray(sample.rows))
     if plan.centers is None or sample.complete:
