@@ -9,6 +9,7 @@ from .block import Array
 from .treatment import Treatment
 
 TAIL = 0.02  # of the rows, at each end of a column, which may be wrong without being missed
+WILD = 3  # times the width of the rest, beyond which a cell is wild
 LONG_TAILED = 2  # the skewness, without wild cells, from which a column goes on a log scale
 EVEN_ENOUGH = 1  # the skewness that the log scale aims for
 RARE = 0.1  # A column that departs from one value in fewer rows acts as a flag.
@@ -42,6 +43,9 @@ def automatic(
     amounts = (low < high) & ~flags
     if not amounts.any() and len(set((high - low)[flags])) < 2:
         return Scaling.uniform(columns, False, "flags" if flags.any() else "constant")
+    deviations = np.nanstd(rows[:, low < high], axis=0)
+    if len(deviations) > 1 and (np.abs(deviations - 1) < 0.02).all():
+        return Scaling.uniform(columns, False, "the columns are standardised already")
     fences = _fences(rows)
     spreads = np.nanstd(rows.clip(*fences), axis=0)
     if amounts.any() and (reason := _one_unit(rows, extremes, spreads, amounts, spherical)):
@@ -55,6 +59,7 @@ def automatic(
     knees = np.zeros(columns)
     knees[measured] = [_knee(rows[:, at], *fences[:, at]) for at in np.flatnonzero(measured)]
 
+    caps = _caps(fences, extremes, amounts)
     method, reason = "standardised", "its unit may differ from the others'"
     unlike = measured.sum() > 1 and (knees.any() or _ratio(spreads[measured], 0) > SEVERALFOLD**0.5)
     if unlike and round_groups(_complete(rows.clip(*fences)[:, measured])):
@@ -63,7 +68,8 @@ def automatic(
         knees[:] = 0
     elif knees.any():
         logs = Treatment(knees, Treatment.none(columns).caps)
-        fences = logs.undo(_fences(logs.apply(rows, np.float64)))
+        fences = _fences(logs.apply(rows, np.float64))
+        caps = logs.undo(_caps(fences, logs.apply(extremes, np.float64), amounts))
     kinds = [blocks, flags, ~np.isnan(steps), low == high]
     methods = np.select(kinds, ["one-hot", "flag", "flag", "as given"], method)
     reasons = np.select(
@@ -71,8 +77,7 @@ def automatic(
         ["one level of a category", "two values", "nearly always one value", "constant"],
         reason,
     )
-    treatment = Treatment(knees, _caps(fences, extremes, amounts))
-    return Scaling(treatment, divisors, methods.tolist(), reasons.tolist())
+    return Scaling(Treatment(knees, caps), divisors, methods.tolist(), reasons.tolist())
 
 
 def flag_divisors(ones: Array, zeros: Array) -> Array:
@@ -104,16 +109,19 @@ def _fences(rows: Array) -> Array:
 
 
 def _caps(fences: Array, extremes: Array, columns: Array | bool = True) -> Array:
-    """The fences that some row lies beyond."""
-    beyond = np.array([extremes[0] < fences[0], extremes[1] > fences[1]]) & columns
+    """The fences that some wild cell lies beyond. A tail that merely reaches them is left whole."""
+    with np.errstate(invalid="ignore"):
+        reach = (WILD - 1) * (fences[1] - fences[0]) / 3
+        beyond = np.array([fences[0] - extremes[0], extremes[1] - fences[1]]) > reach
+    beyond &= columns
     return np.where(beyond, fences, [[-np.inf], [np.inf]])
 
 
 def _one_unit(rows: Array, extremes: Array, spreads: Array, amounts: Array, spherical: bool) -> str:
     """Why the columns look like coordinates in one space, or nothing."""
     (low, high), spreads, count = extremes[:, amounts], spreads[amounts], int(amounts.sum())
-    ranges = np.unique(high - low, return_counts=True)[1]
-    if count >= 4 and 2 * ranges.max() > count:
+    widest = np.mean(high - low == (high - low).max())
+    if count >= 4 and widest > (0.25 if count >= WIDE else 0.5):
         return "the columns share one range, as pixels and ratings do"
     if (count >= WIDE or spherical) and _ratio(spreads, 0.1) < SEVERALFOLD:
         return "the columns have like spreads, as in an embedding"

@@ -66,5 +66,6 @@ class Treatment:
     def undo(self, points: Array) -> Array:
         """Treated points, (points, columns), in the input's units."""
         points = np.array(points, float)
-        points[..., self.logged] = np.sinh(points[..., self.logged]) * self.knees[self.logged]
+        with np.errstate(over="ignore"):
+            points[..., self.logged] = np.sinh(points[..., self.logged]) * self.knees[self.logged]
         return points
