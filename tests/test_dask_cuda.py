@@ -44,7 +44,7 @@ def test_small_data_gives_the_table_of_the_cpu(client, X):
 
 
 def test_auto_keeps_a_large_job_on_the_gpus(client):
-    with open_rows(TRI, centers=10**8, client=client) as opened:
+    with open_rows(TRI, centers=10**9, client=client) as opened:
         assert opened.backend == "cupy"
         assert all(opened.parts.reduce(lambda _, block: [on_device(block.values)]))
 

@@ -166,19 +166,33 @@ def test_a_slow_card_gets_short_launches(emulated, monkeypatch, columns):
     assert max(pairs) <= most
 
 
-def test_auto_takes_the_gpu_only_for_work_that_gains(gpu):
-    def chosen(rows, centers):
-        return choose.choose_backend("auto", np.broadcast_to(0.0, (rows, 64)), centers)[0].name
-
-    assert [chosen(10**4, 209), chosen(10**8, 209), chosen(10**9, 5)] == ["numpy", "cupy", "numpy"]
+@pytest.mark.parametrize(
+    ("card", "cores", "shape", "centers", "dtype", "expected"),
+    [
+        (driver.H100, 2, (8_000_000, 32), 209, np.float32, "numpy"),  # over before a GPU starts
+        (driver.H100, 2, (100_000_000, 32), 209, np.float32, "cupy"),
+        (driver.H100, 64, (100_000_000, 32), 209, np.float32, "numpy"),
+        (driver.H100, 2, (300_000_000, 32), 20, np.float32, "numpy"),  # Uploading takes longer.
+        (driver.H100, 2, (1_000_000_000, 32), 209, np.float32, "numpy"),  # It goes up on each pass.
+        (driver.H100, 4, (10_000_000, 64), 5000, np.float64, "cupy"),
+        (driver.RTX_3060, 4, (10_000_000, 64), 5000, np.float64, "numpy"),
+        (driver.RTX_3060, 1, (10_000_000, 64), 5000, np.float32, "cupy"),
+    ],
+)
+def test_auto_weighs_cores_card_start_and_upload(
+    emulated, monkeypatch, card, cores, shape, centers, dtype, expected
+):
+    driver.install(monkeypatch, [card])
+    values = np.broadcast_to(dtype(0), shape)
+    assert choose.choose_backend("auto", values, centers, cores)[0].name == expected
+    assert choose.choose_backend("auto", values, centers, 1, cores=cores)[0].name == expected
 
 
 def test_a_gpu_that_gives_wrong_answers_is_not_used(gpu, monkeypatch):
     from gpukselect.backends.cupy import gpu_nearest as nearest
 
     monkeypatch.setattr(nearest, "product", lambda a, b, right=nearest.product: -right(a, b))
-    monkeypatch.setattr(choose, "LEAST_WORK", 0)
-    monkeypatch.setattr(choose, "LEAST_CENTERS", 0)
+    monkeypatch.setattr(choose, "CORE_RATE", 1e-3)
     gpu_module._check.cache_clear()
     result = select_k(TRI, **QUICK)
     assert result.backend == "numpy"

@@ -210,6 +210,17 @@ def test_blocks_that_dask_cuda_would_spill_stay_on_the_host(gpu, monkeypatch):
     assert not store.device_buffer.slow
 
 
+@pytest.mark.parametrize(("rate", "name"), [(1, "cupy"), (1e11, "numpy")])
+def test_auto_keeps_a_long_job_s_rows_on_the_gpu(in_process, gpu, monkeypatch, rate, name):
+    def where(backend, block):
+        return [(backend.name, on_device(block.values), on_device(block.weights))]
+
+    monkeypatch.setattr("gpukselect.backends.choose.CORE_RATE", rate)
+    with open_rows(TRI, centers=100, sample_weight=np.ones(300), client=in_process) as opened:
+        assert opened.backend == name
+        assert opened.parts.reduce(where) == [(name, name == "cupy", name == "cupy")] * 2
+
+
 @pytest.mark.skipif(gpu_present(), reason="the workers have a GPU")
 def test_workers_with_no_gpu_refuse_cupy(client):
     with pytest.raises(RuntimeError, match="backend='cupy' cannot run"):
