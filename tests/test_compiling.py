@@ -28,12 +28,13 @@ print(constant())
 
 @pytest.fixture
 def python(tmp_path):
-    """Runs a script beside a copy of the package, with a cache of its own."""
+    """Runs a test's one script beside a copy of the package, with a cache of its own."""
     source = Path(gpukselect.__file__).parent
     shutil.copytree(source, tmp_path / "gpukselect", ignore=shutil.ignore_patterns("__pycache__"))
 
     def run(script, **variables):
-        (tmp_path / "script.py").write_text(script)
+        if not (path := tmp_path / "script.py").exists():  # Older Numba goes by a file's time.
+            path.write_text(script)
         env = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache"), **variables}
         command = [sys.executable, "-B", "-W", "error", "script.py"]
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)

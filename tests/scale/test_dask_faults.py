@@ -91,7 +91,7 @@ def test_a_killed_worker_changes_nothing(client, victim, monkeypatch, kind, mome
 @pytest.mark.parametrize("ending", ["result", "bad row", "interrupt"])
 @pytest.mark.parametrize("kind", ["memory", "array", "frame"])
 def test_the_client_is_left_as_it_was(in_process, monkeypatch, ending, kind):
-    rows = np.where(np.arange(300)[:, None] == 7, np.nan, TRI) if ending == "bad row" else TRI
+    rows = np.where(np.arange(300)[:, None] == 7, np.inf, TRI) if ending == "bad row" else TRI
     lazy = dd.from_pandas(pd.DataFrame(rows), 3) if kind == "frame" else da.from_array(rows, 100)
     wait_for(lambda: not tasks(in_process))
     own = in_process.persist(lazy)
@@ -172,12 +172,14 @@ def test_workers_that_keep_dying_are_a_clear_error(impatient, busy):
 
 
 def test_a_worker_with_too_little_memory_to_start_is_a_clear_error(impatient):
-    cluster = LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK)
-    with cluster, Client(cluster, set_as_default=False) as client:
-        cluster.workers[0].memory_manager.memory_limit = 1000  # Its nanny kills it at once.
+    with local_workers(1, 1) as client:
+        manager = client.cluster.workers[0].memory_manager
+        limit, manager.memory_limit = manager.memory_limit, 1000  # Its nanny kills it at once.
         wait_for(lambda: not client.nthreads())
         with pytest.raises(RuntimeError, match="for lack of memory"):
             select_k(TRI, KS, client=client)
+        manager.memory_limit = limit  # A worker that is restarting can be slow to close.
+        wait_for(client.nthreads)
 
 
 def test_a_slow_round_is_waited_for(impatient, in_process):

@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from distributed import Client, LocalCluster
@@ -20,6 +20,7 @@ LOOPBACK = {
     "scheduler_kwargs": {"dashboard": False},
     "silence_logs": logging.CRITICAL,
 }
+CLOSE_SECONDS = 15  # Dask can wait for ever to close a worker that is restarting.
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def local_workers(count: int, n_jobs: int | None = None, **options: Any) -> Iter
     """Processes that share this machine's cores, or have `n_jobs` threads each."""
     threads = n_jobs or max(1, thread_count(None) // count)
     options = {"n_workers": count, "threads_per_worker": threads, **LOOPBACK, **options}
-    with LocalCluster(**options) as cluster, _client_of(cluster) as client:
+    with _client_of(LocalCluster(**options)) as client:
         yield client
 
 
@@ -56,7 +57,7 @@ def gpu_workers(devices: list[int] | None) -> Iterator[Client]:
         raise RuntimeError(f"--gpus needs gpukselect's `dask-cuda` extra ({error}).") from None
     except Exception as error:  # NVML's errors derive from nothing more particular.
         raise RuntimeError(f"Cannot start workers on the GPUs: {error}") from error
-    with cluster, _client_of(cluster) as client:
+    with _client_of(cluster) as client:
         yield client
 
 
@@ -76,10 +77,15 @@ def _physical(devices: list[int]) -> list[str]:
 
 @contextmanager
 def _client_of(cluster: LocalCluster) -> Iterator[Client]:
-    with Client(cluster, set_as_default=False) as client:
-        if cluster.processes:  # Ctrl-C reaches the workers too, but it is for us to close them.
-            client.run(_ignore_interrupts)
-        yield client
+    """Closes the cluster too."""
+    try:
+        with Client(cluster, set_as_default=False) as client:
+            if cluster.processes:  # Ctrl-C reaches the workers too, but it is for us to close them.
+                client.run(_ignore_interrupts)
+            yield client
+    finally:
+        with suppress(TimeoutError):
+            cluster.close(timeout=CLOSE_SECONDS)
 
 
 def _ignore_interrupts() -> None:
