@@ -82,7 +82,7 @@ def superkmeans(X, ks, hierarchical):
     def fit(k):
         model = SuperKMeans(k, X.shape[1], hierarchical=hierarchical)
         centers = model.train(X)
-        return centers, model.assign_training_points(X, centers)
+        return centers, model.assign(X, centers)  # faster than `assign_training_points`
 
     return [fit(k) for k in ks]
 

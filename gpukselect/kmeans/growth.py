@@ -20,8 +20,7 @@ from .cluster_kernels import CANDIDATES, Labelled, Members
 from .fit import Fit, host_labels
 from .lloyd import StoppingRule
 
-FACTOR = 2  # by which one round of splits may multiply the clusters
-STEPS_BETWEEN = 1  # of Lloyd's algorithm, after the one that follows each round of splits
+FACTOR = 1.5  # by which one round of splits may multiply the clusters
 REPAIRS = 24  # rounds of swaps at one k, at most
 STALE = 0.05  # a split is judged again once its centre's move gains this share of what it would
 TASK_VALUES = 2**18  # of the rows that one task reads, at least
@@ -38,24 +37,22 @@ def grow(
 ) -> Iterator[tuple[int, Fit]]:
     """The fit at each of the rising `ks`, from fewer centres, until the distinct rows run out."""
     clusters = _Clusters(backend, block, space, start, ks[-1])
-    clusters.descend(stopping.tolerance, 2)
+    clusters.improve(len(start), stopping.tolerance, splitting=False)
     for k in track(ks, len(ks)):
-        while clusters.count < k:
-            rounds = np.ceil(np.log(k / clusters.count) / np.log(FACTOR))
-            size = int(np.ceil(clusters.count * (k / clusters.count) ** (1 / rounds)))
-            if not clusters.split(min(k, size) - clusters.count):
+        while (count := clusters.count) < k:
+            rounds = np.ceil(np.log(k / count) / np.log(FACTOR))
+            size = min(k, int(np.ceil(count * (k / count) ** (1 / rounds))))
+            clusters.improve(size, stopping.tolerance)
+            if clusters.count == count:
                 return
-            clusters.descend(stopping.tolerance, STEPS_BETWEEN)
-        for _ in range(REPAIRS):
-            if not clusters.swap(stopping.tolerance):
+        for step in range(REPAIRS + stopping.passes):
+            if not clusters.improve(k, stopping.tolerance, splitting=step < REPAIRS):
                 break
-            clusters.descend(stopping.tolerance, STEPS_BETWEEN)
-        clusters.descend(stopping.tolerance, stopping.passes)
         for _ in range(REPAIRS):
             if clusters.masses.all():
                 yield k, clusters.fit()
                 break
-            clusters.swap(0.0)  # An empty cluster costs nothing to merge.
+            clusters.improve(k, tolerance=0.0)  # An empty cluster costs nothing to merge.
 
 
 class _Clusters:
@@ -91,35 +88,44 @@ class _Clusters:
         real = self.inertias > SAME_POINT * self.masses * np.vecdot(centers, centers)
         return Fit(centers, self.masses, self._means(every), distances * real, self.inertias * real)
 
-    def descend(self, tolerance: float, steps: int) -> None:
-        """Lloyd's algorithm, spreading from the last change for as long as it gains."""
-        for _ in range(steps):
-            touched = self.touched
-            means = self.space.admit(self._means(touched))
-            shifts = means - self.centers[touched, : self.columns]
-            gains = self.masses[touched] * np.vecdot(shifts, shifts)
-            if gains.sum() <= tolerance * self.inertias[touched].sum():
-                return
-            moving = gains > tolerance * self.inertias[touched] / 2
-            self.centers[touched[moving], : self.columns] = means[moving]
-            self.gains[touched[gains > STALE * self.gains[touched]]] = np.nan
-            self._step(np.unique(self.neighbours[touched[moving]]))
+    def improve(self, size: int, tolerance: float, splitting: bool = True) -> bool:
+        """One step: move centres, split up to `size` clusters, swap, and relabel the rows nearby.
 
-    def split(self, count: int) -> bool:
-        """Split up to `count` clusters, those that gain most. False if none can be."""
-        parents = self._by_gain()[:count]
+        Returns whether anything changed. Without `splitting` it is a step of Lloyd's algorithm.
+        """
+        moved = self._move(tolerance)
+        best = self._by_gain() if splitting else moved[:0]
+        parents = best[: size - self.count]
+        split, freed, kept = self._swaps(best, len(parents), tolerance).T
+        self._merge(freed, kept)
         children = self.count + np.arange(len(parents))
         self.count += len(parents)
-        if len(parents):
-            self._divide(parents, children, parents[:0])
-        return len(parents) > 0
+        near = self._split(np.r_[parents, split], np.r_[children, freed], kept)
+        near = np.union1d(near, self.neighbours[moved])
+        if len(near):
+            self._step(near)
+        return len(near) > 0
 
-    def swap(self, tolerance: float) -> bool:
-        """Merge pairs of clusters and split as many others, wherever that lowers the inertia."""
-        parents, (costs, partners) = self._by_gain().tolist(), self._merges()
-        used: set[int] = set()
-        swaps, saved = [], 0.0
-        waiting = iter(parents)
+    def _move(self, tolerance: float) -> Array:
+        """Move centres to their means where the last step left a gain, and return which."""
+        touched = self.touched
+        means = self.space.admit(self._means(touched))
+        shifts = means - self.centers[touched, : self.columns]
+        gains = self.masses[touched] * np.vecdot(shifts, shifts)
+        if gains.sum() <= tolerance * self.inertias[touched].sum():
+            return touched[:0]
+        moving = gains > tolerance * self.inertias[touched] / 2
+        self.centers[touched[moving], : self.columns] = means[moving]
+        self.gains[touched[gains > STALE * self.gains[touched]]] = np.nan
+        return touched[moving]
+
+    def _swaps(self, best: Array, taken: int, tolerance: float) -> Array:
+        """(swaps, 3): a cluster to split and two to merge, wherever that lowers the inertia.
+
+        `best` lists the clusters by the gain of a split, and the first `taken` are split anyway.
+        """
+        used, waiting = set(best[:taken].tolist()), iter(best[taken:].tolist())
+        (costs, partners), swaps, saved = self._merges(), [], 0.0
         for a in np.argsort(costs, kind="stable").tolist():
             if used & (pair := {a, b := int(partners[a])}):
                 continue
@@ -129,23 +135,22 @@ class _Clusters:
             used |= {parent, a, b}
             swaps.append((parent, a, b))
             saved += self.gains[parent] - costs[a]
-        if (
-            not swaps
-            or saved <= tolerance * self.inertias[np.unique(self.neighbours[list(used)])].sum()
-        ):
-            return False
-        split, freed, kept = np.array(swaps).T
-        self.sums[kept] += self.sums[freed]
-        self.masses[kept] += self.masses[freed]
-        self.centers[kept, : self.columns] = self.space.admit(self._means(kept))
-        renamed = np.arange(self.count, dtype=np.int32)
-        renamed[freed] = kept
-        self.data.labels[:] = renamed[self.data.labels]
-        self._regroup()
-        self._divide(split, freed, kept)
-        return True
+        found = np.array(swaps, np.int64).reshape(-1, 3)
+        disturbed = self.inertias[np.unique(self.neighbours[found])].sum()
+        return found if swaps and saved > tolerance * disturbed else found[:0]
 
-    def _divide(self, parents: Array, children: Array, merged: Array) -> None:
+    def _merge(self, freed: Array, kept: Array) -> None:
+        if len(freed):
+            self.sums[kept] += self.sums[freed]
+            self.masses[kept] += self.masses[freed]
+            self.centers[kept, : self.columns] = self.space.admit(self._means(kept))
+            renamed = np.arange(self.count, dtype=np.int32)
+            renamed[freed] = kept
+            self.data.labels[:] = renamed[self.data.labels]
+            self._regroup()
+
+    def _split(self, parents: Array, children: Array, merged: Array) -> Array:
+        """Place the halves' centres, and return the clusters near those or the `merged`."""
         for side, clusters in enumerate((parents, children)):
             halves = self.halves[parents, side, : self.columns]
             self.centers[clusters, : self.columns] = self.space.admit(halves)
@@ -156,7 +161,7 @@ class _Clusters:
         # The rows of both halves are still the parent's, however far away the child is.
         apart = (self.neighbours[parents] != children[:, None]).all(axis=1)
         self.neighbours[parents[apart], -1] = children[apart]
-        self._step(near)
+        return near
 
     def _step(self, clusters: Array) -> None:
         """Relabel the rows of these clusters, and bring the sums up to date."""

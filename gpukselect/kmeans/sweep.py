@@ -24,8 +24,7 @@ LEAST_SAMPLE = 10_000
 CONVERGED_ROWS = 20_000  # up to which data that is its own sample runs to convergence
 COPIED_VALUES = 2**24  # of rows that live elsewhere, up to which they are fitted on a copy
 LEAST_PASSES = 4  # over all rows, that a k may take
-FIRST_CENTERS = 16  # from which a large k grows where no smaller one is fitted
-SEEDING_ROWS = 512  # among which those are chosen
+SEEDING_ROWS = 512  # at least, among which the first centres of a large k are chosen
 DESCENT_DISTANCES = 2**25  # `Backend.descend` keeps each row's distance to each centre
 ON_A_SAMPLE = StoppingRule(1e-4, 20, momentum=0.7)
 
@@ -71,10 +70,10 @@ def _most_searched(columns: int) -> int:
 
 
 def _seeds(block: Block, k: int, rng: np.random.Generator) -> Array:
-    """A few distinct rows, and no more than k, from which a fit can grow."""
-    some = slice(None, None, -(-len(block) // SEEDING_ROWS))
+    """Distinct rows, about a quarter of k, from which its fit can grow."""
+    some = slice(None, None, -(-len(block) // max(SEEDING_ROWS, 2 * k)))
     rows, weights = to_host(block.values[some]), to_host(block.weights)[some]
-    return rows[seed_rows(rows, weights, min(FIRST_CENTERS, k), rng)[0]]
+    return rows[seed_rows(rows, weights, -(-k // 4), rng)[0]]
 
 
 def refine(
