@@ -22,6 +22,9 @@ class Centers:
     values: Array  # (centres, columns) float64, in working coordinates, on the host
     offsets: Array  # (labelings + 1,): labeling i owns values[offsets[i]:offsets[i + 1]]
     numbers: Array | None = None  # int32: labels to give out in place of 0, 1, 2 and so on
+    # (columns, count), orthonormal, the widest first: directions in which the centres lie apart.
+    # A back end may use them to rule centres out. They change no label.
+    axes: Array | None = None
 
     @classmethod
     def stack(cls, groups: Iterable[Array]) -> "Centers":

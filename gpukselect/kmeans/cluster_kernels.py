@@ -10,7 +10,7 @@ from ..backends.compiled.simd import SPAN, prefetch, span, store, total
 from ..data.block import Array
 from .moves import halve
 
-CANDIDATES = 16  # centres that a row is measured against, its own included; a multiple of four
+CANDIDATES = 16  # centres that a row is measured against, its own included
 SPLIT_ROWS = 128  # of a cluster, from which its split is judged
 
 
@@ -66,9 +66,10 @@ def rank_neighbours(clusters: Array, products: Array, halves: Array, neighbours:
 
 @inlined
 def _measure(rows: Array, a: int, b: int, centers: Array, ahead: Array, squared: Array) -> None:
-    """Two rows' squared distances to the centres, while the rows `ahead` are fetched."""
+    """Two rows' squared distances to the centres, while the two rows `ahead` are fetched."""
     for c in range(0, CANDIDATES, 4):
-        coming, left = ahead[c // 8], c // 4 % 2 * rows.shape[1]
+        turn = c // 4 % 4  # Each turn fetches half a row.
+        coming, left = ahead[turn // 2], turn % 2 * rows.shape[1]
         a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = span(centers, 0, 0) * 0
         for j in range(0, rows.shape[1], SPAN):
             prefetch(rows, coming, (left + j) >> 1)

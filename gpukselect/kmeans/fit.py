@@ -1,7 +1,7 @@
 """Centres, and what one pass over the rows measures about them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,8 +10,11 @@ from ..backends.protocol import Backend, Centers, ClusterSums
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.interface import Partitions
+from .projection import principal_components
 
 PASS_VALUES = 2**22  # centre coordinates in one pass, which bounds every task's sums
+BOUNDED_FROM = 2**33  # multiply-adds in a pass, from which finding the centres' axes can repay
+AXES = 128
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def measure(
     """One pass for every set of centres. With `keep`, resident rows' labels stay on the fits."""
     fits = {}
     for keys in _passes(centers):
-        stack = Centers.stack(centers[key] for key in keys)
+        stack = _with_axes(parts, Centers.stack(centers[key] for key in keys))
         task = partial(_block_sums, space, stack, keys, keep and parts.resident)
         summed, labels = parts.reduce(task, lambda first, second: (first[0] + second[0], None))
         weights, distances, inertias = summed.totals.T
@@ -76,6 +79,19 @@ def nearest(space: Space, centers: Centers, backend: Backend, block: Block) -> A
 def host_labels(backend: Backend, rows: Array, centers: Centers) -> Array:
     """The nearest centres of rows in working coordinates: (labelings, rows), on the host."""
     return to_host(backend.label(Block(rows), Space.identity(rows.shape[1], rows.dtype), centers))
+
+
+def _with_axes(parts: Partitions, stack: Centers) -> Centers:
+    """In a long pass over many centres and columns, a few directions rule most centres out.
+
+    Only on the CPU: the GPU's kernels take the whole product, and would leave the axes unused.
+    """
+    count = min(AXES, stack.widest, parts.shape[1] // 2, len(stack.values) // 3)
+    long = parts.shape[0] * stack.values.size >= BOUNDED_FROM
+    if parts.backend.xp is not np or not long or count < AXES // 4:
+        return stack
+    finest = stack.values[max(stack.spans(), key=lambda span: span.stop - span.start)]
+    return replace(stack, axes=principal_components(parts.backend, finest, count).axes)
 
 
 def _passes(centers: Mapping[int, Array]) -> Iterator[list[int]]:

@@ -13,7 +13,7 @@ from ..partitions.interface import Partitions
 from .fit import Fit, host_labels, measure
 
 SPARE_ROWS = 4096
-MENDS = 8
+REFILLS = 8  # rounds of giving rows to empty clusters
 SMALL_K = 32  # up to which restarts and passes are cheap
 MOST_FORGONE = 0.02  # of the inertia, however much another pass would cost
 
@@ -78,28 +78,28 @@ def settle(
 
     A k that cannot fill its clusters, for want of distinct rows, is left out.
     """
-    grow = partial(_grow, parts.backend, space, sample)
+    extend = partial(_extend, parts.backend, space, sample)
     fits = lloyd(parts, space, starts, stopping, keep)
-    for _ in range(MENDS):
-        if not (starts := _mended(fits, grow)):
+    for _ in range(REFILLS):
+        if not (starts := _restarts(fits, extend)):
             break
         fits = lloyd(parts, space, starts, stopping, keep, fits)
     return {k: fit for k, fit in fits.items() if fit.weights.all()}
 
 
-def _mended(fits: dict[int, Fit], grow: Callable[[Array, int], Array]) -> dict[int, Array]:
+def _restarts(fits: dict[int, Fit], extend: Callable[[Array, int], Array]) -> dict[int, Array]:
     starts, sound = {}, None
     for k, fit in fits.items():
         if sound is not None and fit.inertia > sound.inertia:
-            starts[k] = grow(sound.centers, k)
+            starts[k] = extend(sound.centers, k)
         elif not fit.weights.all():
-            starts[k] = grow(fit.centers[fit.weights > 0], k)
+            starts[k] = extend(fit.centers[fit.weights > 0], k)
         else:
             sound = fit
     return {k: centers for k, centers in starts.items() if len(centers) == k}
 
 
-def _grow(backend: Backend, space: Space, sample: Block, centers: Array, k: int) -> Array:
+def _extend(backend: Backend, space: Space, sample: Block, centers: Array, k: int) -> Array:
     """Add centres, which cannot raise the inertia, a short step towards the worst-fitted rows."""
     rows = to_host(sample.values[:SPARE_ROWS])
     labels = host_labels(backend, rows, Centers.stack([centers]))[0]

@@ -1,5 +1,7 @@
 """The leading principal directions, in which a search over many columns is cheap and less noisy."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..backends.protocol import Backend
@@ -8,6 +10,33 @@ from ..data.block import Array, to_host
 ROWS = 4096
 ITERATIONS = 3
 DIRECTIONS = (16, 64)  # the least and the most to search in
+
+
+@dataclass(frozen=True)
+class Components:
+    """Principal components, the widest first, on the host."""
+
+    mean: Array  # (columns,)
+    axes: Array  # (columns, count), orthonormal; the largest entry of each is positive
+    variances: Array  # (count,), along the axes
+
+
+def principal_components(
+    backend: Backend, rows: Array, count: int, weights: Array | None = None
+) -> Components:
+    """Up to `count` components of host rows, (rows, columns). The same rows give the same ones.
+
+    The last few are rough, so ask for some to spare.
+    """
+    shares = np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
+    mean = shares @ rows
+    centred = backend.xp.asarray((rows - mean) * np.sqrt(shares)[:, None], rows.dtype)
+    basis = leading_directions(backend, centred, min(count, *rows.shape), np.random.default_rng(0))
+    scores = to_host(backend.product(centred, backend.xp.asarray(basis, rows.dtype)))
+    variances, turns = np.linalg.eigh(scores.T.astype(np.float64) @ scores)
+    axes = basis.astype(np.float64) @ turns[:, ::-1]
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return Components(mean, axes, variances[::-1].clip(0))
 
 
 def search_basis(backend: Backend, rows: Array, k: int, rng: np.random.Generator) -> Array | None:
@@ -19,7 +48,7 @@ def search_basis(backend: Backend, rows: Array, k: int, rng: np.random.Generator
     some = to_host(rows[:: -(-len(rows) // 512)])
     variances = (some @ basis.astype(rows.dtype)).var(axis=0, dtype=np.float64)
     order = np.argsort(-variances)
-    # More groups than centres spread over more directions, which all bear on what to merge.
+    # More groups than centres take up more directions, which all bear on what to merge.
     strong = np.count_nonzero(variances > variances[order[3]] / 4)
     return basis[:, order[: max(least, strong)]]
 

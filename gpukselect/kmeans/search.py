@@ -16,7 +16,7 @@ from .moves import propose
 from .seeding import seed, trials
 
 STEPS = 40
-TRIAL_STEPS = 3
+SCREENING_STEPS = 3
 REPAIRS = 12
 SHARED_FROM = 32  # beyond this k, neighbours share the restarts
 EXTRA_RUNS = (4, 8)  # for each restart, one more run that seeds k up to each of these
@@ -80,7 +80,7 @@ def _promising(backend: Backend, points: Array, weights: Array, starts: list[Arr
     """The best third of each k's restarts, as they stand after a few steps."""
     by_k = defaultdict(list)
     for batch in _batches(starts):
-        centers, inertia, _ = backend.descend(points, weights, batch, TRIAL_STEPS)
+        centers, inertia, _ = backend.descend(points, weights, batch, SCREENING_STEPS)
         for at, span in enumerate(centers.spans()):
             by_k[span.stop - span.start].append((inertia[at], centers.values[span]))
     return [

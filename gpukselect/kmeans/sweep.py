@@ -64,9 +64,9 @@ def fit_sample(
     return fits
 
 
-def _most_searched(columns: int) -> int:
+def _most_searched(n_columns: int) -> int:
     """The largest k at which restarts repay their cost. Few columns have more local optima."""
-    return int(np.clip(2048 // columns, SMALL_K, 192))
+    return int(np.clip(2048 // n_columns, SMALL_K, 192))
 
 
 def _seeds(block: Block, k: int, rng: np.random.Generator) -> Array:
@@ -151,11 +151,11 @@ def _fit_with(
     return {k: data.space.admit(found) for k, found in fitter.fit(block, space, starts).items()}
 
 
-def _stopping_rule(rows: int, columns: int) -> StoppingRule:
+def _stopping_rule(n_rows: int, n_columns: int) -> StoppingRule:
     """The cheaper a pass, the closer we come to convergence."""
-    tolerance = 1e-3 * min(1, rows / 200_000) ** 2
-    passes = int(np.clip(10**6 // rows, LEAST_PASSES, 100))
-    return StoppingRule(tolerance, passes, per_center=tolerance * columns / 512)
+    tolerance = 1e-3 * min(1, n_rows / 200_000) ** 2
+    passes = int(np.clip(10**6 // n_rows, LEAST_PASSES, 100))
+    return StoppingRule(tolerance, passes, per_center=tolerance * n_columns / 512)
 
 
 def _search(
@@ -164,8 +164,8 @@ def _search(
     rows, basis = block.values, search_basis(backend, block.values, ks[-1], rng)
     if basis is not None:
         rows = backend.product(rows, backend.xp.asarray(basis, rows.dtype))
-    cells = 1536 if rows.shape[1] <= NARROW and len(rows) > LEAST_SAMPLE else 768
-    points, weights = coreset(backend, Block(rows, block.weights), max(cells, 12 * ks[-1]))
+    size = 1536 if rows.shape[1] <= NARROW and len(rows) > LEAST_SAMPLE else 768
+    points, weights = coreset(backend, Block(rows, block.weights), max(size, 12 * ks[-1]))
     ks = [k for k in ks if k <= len(points)]
     found = search(backend, points, weights, ks, n_init, rng) if ks else {}
     return found if basis is None else {k: centers @ basis.T for k, centers in found.items()}

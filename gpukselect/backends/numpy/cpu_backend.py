@@ -12,7 +12,7 @@ from ...data.space import Space
 from ..compiled.layout import TILE, Cloud
 from ..protocol import Centers, ClusterSums, Distance, Drawn, Moments, Runs, SamplingPlan
 from ..threads import Threads
-from . import cpu_descent, cpu_nearest, cpu_pairs, cpu_rows, cpu_sums
+from . import cpu_bounds, cpu_descent, cpu_nearest, cpu_pairs, cpu_rows, cpu_sums
 from .cpu_nearest import Labels, Stack
 from .tiles import Frame
 
@@ -109,9 +109,16 @@ class NumpyBackend(Threads):
         frame, stack = Frame.of(space), Stack.of(centers, space.dtype)
         out = np.empty((len(centers), len(block)), centers.label_dtype) if keep else None
         count, columns = centers.values.shape
+        bounds, cost = None, count
+        if centers.axes is not None and block.labels is None:
+            pilot = space.treated(block.values[:: -(-len(block) // cpu_bounds.PILOT_ROWS)])
+            bounds, cost = cpu_bounds.cheapest(_readable(pilot, space.dtype), frame, stack, centers)
 
         def task(span: slice, tile: Block) -> ClusterSums:
             given = _NO_LABELS if tile.labels is None else tile.labels
+            if bounds:
+                given = np.empty((len(centers), len(tile)), np.int32)
+                cpu_bounds.label(tile.values, frame, stack, bounds, given)
             arrays = tile.values, _weights(tile), _readable(given, np.int32)
             part = ClusterSums(np.zeros((count, 3)), np.zeros((count, frame.width)))
             cpu_sums.cluster_sums(
@@ -119,7 +126,7 @@ class NumpyBackend(Threads):
             )
             return part
 
-        total = reduce(add, self._tasks(task, block, space, count))
+        total = reduce(add, self._tasks(task, block, space, cost))
         return ClusterSums(total.totals, total.sums[:, :columns]), out
 
     def descend(

@@ -1,7 +1,7 @@
 """Sum rows by their labels, in float64.
 
-Rows that share their label in each of a few labelings meet in one cell, found by a hash of those
-labels, and only the cell is added to its clusters. So one addition serves several k.
+Rows that share their label in each of a few labelings meet in one bucket, found by a hash of those
+labels, and only the bucket is added to its clusters. So one addition serves several k.
 """
 
 from typing import NamedTuple
@@ -16,24 +16,24 @@ from .cpu_nearest import Labels, Stack, nearest, write
 from .panels import exact
 from .tiles import Frame, load, new_tile
 
-GROUP = SPAN  # labelings to a cell: their distances fill one span, and the squares another
+GROUP = SPAN  # labelings to a bucket: their distances fill one span, and the squares another
 RECORD = 2 * GROUP
-CELL_VALUES = 2**16  # in all the cells, which stay in the second cache
+BUCKET_VALUES = 2**16  # in all the buckets, which stay in the second cache
 SLOT_BITS = 13
 
 
-class Cells(NamedTuple):
-    """Cell 0 is never used, so a slot that holds 0 is free."""
+class Buckets(NamedTuple):
+    """Bucket 0 is never used, so a slot that holds 0 is free."""
 
     sums: Array  # the distances, their squares, then the columns
     weights: Array
     clusters: Array  # one for each labeling of the group, or −1
     keys: Array
-    slots: Array  # the latest cell for each value of a key's leading bits
+    slots: Array  # the latest bucket for each value of a key's leading bits
 
 
 class Entries(NamedTuple):
-    """What a tile's rows bring to their cells, for one group of labelings."""
+    """What a tile's rows bring to their buckets, for one group of labelings."""
 
     keys: Array
     lines: Array  # the distances, then their squares
@@ -59,31 +59,31 @@ def _enter(labels: Array, squared: Array, group: int, entries: Entries) -> None:
 
 
 @inlined
-def _add(rows: Array, records: Array, i: int, weight: float, cells: Cells, cell: int) -> None:
-    cells.weights[cell] += weight
+def _add(rows: Array, records: Array, i: int, weight: float, buckets: Buckets, bucket: int) -> None:
+    buckets.weights[bucket] += weight
     if weight > 0:  # A row with no weight may be infinitely far.
-        add_span(records, i, 0, weight, cells.sums, cell, 0)
-        add_span(records, i, GROUP, weight, cells.sums, cell, GROUP)
-    add_span(rows, i, 0, weight, cells.sums, cell, RECORD)
+        add_span(records, i, 0, weight, buckets.sums, bucket, 0)
+        add_span(records, i, GROUP, weight, buckets.sums, bucket, GROUP)
+    add_span(rows, i, 0, weight, buckets.sums, bucket, RECORD)
     for j in range(SPAN, rows.shape[1], SPAN):
-        add_span(rows, i, j, weight, cells.sums, cell, RECORD + j)
+        add_span(rows, i, j, weight, buckets.sums, bucket, RECORD + j)
 
 
 @inner
-def _empty(cells: Cells, last: int, totals: Array, sums: Array) -> None:
-    """Move the cells up to `last` to their clusters."""
-    for cell in range(1, last + 1):
+def _empty(buckets: Buckets, last: int, totals: Array, sums: Array) -> None:
+    """Move the buckets up to `last` to their clusters."""
+    for bucket in range(1, last + 1):
         for at in range(GROUP):
-            c = cells.clusters[cell, at]
+            c = buckets.clusters[bucket, at]
             if c >= 0:
-                totals[c, 0] += cells.weights[cell]
-                totals[c, 1] += cells.sums[cell, at]
-                totals[c, 2] += cells.sums[cell, GROUP + at]
+                totals[c, 0] += buckets.weights[bucket]
+                totals[c, 1] += buckets.sums[bucket, at]
+                totals[c, 2] += buckets.sums[bucket, GROUP + at]
                 for j in range(0, sums.shape[1], SPAN):
-                    add_span(cells.sums, cell, RECORD + j, 1.0, sums, c, j)
-        for j in range(cells.sums.shape[1]):
-            cells.sums[cell, j] = 0
-        cells.weights[cell], cells.keys[cell] = 0, 0
+                    add_span(buckets.sums, bucket, RECORD + j, 1.0, sums, c, j)
+        for j in range(buckets.sums.shape[1]):
+            buckets.sums[bucket, j] = 0
+        buckets.weights[bucket], buckets.keys[bucket] = 0, 0
 
 
 @kernel
@@ -103,9 +103,9 @@ def cluster_sums(
     labels, squared = np.zeros((labelings, TILE), np.int32), buffer(labelings, TILE, frame.terms)
     lines, records = buffer(RECORD, TILE, frame.terms), buffer(TILE, RECORD, frame.terms)
     entries = Entries(np.zeros(TILE, np.uint64), lines, records)
-    room = max(256, CELL_VALUES // (RECORD + width))
+    room = max(256, BUCKET_VALUES // (RECORD + width))
     room = 1 + TILE + min(room, len(values) if labelings > 1 else 2 * len(totals))
-    cells = Cells(
+    buckets = Buckets(
         buffer(room, RECORD + width, sums),
         np.zeros(room),
         np.zeros((room, GROUP), np.int32),
@@ -127,18 +127,20 @@ def cluster_sums(
         for group in range(0, labelings, GROUP):
             _enter(labels, squared, group, entries)
             if used + TILE >= room:
-                _empty(cells, used, totals, sums)
+                _empty(buckets, used, totals, sums)
                 used = 0
             for i in range(np.uint64(count)):
                 key = entries.keys[i] | np.uint64(1)
                 slot = key >> np.uint64(64 - SLOT_BITS)
-                if cells.keys[cells.slots[slot]] != key:  # The cell that was there keeps its sums.
+                if (
+                    buckets.keys[buckets.slots[slot]] != key
+                ):  # The bucket that was there keeps its sums.
                     used += 1
-                    cells.slots[slot], cells.keys[used] = used, key
+                    buckets.slots[slot], buckets.keys[used] = used, key
                     for at in range(group, group + GROUP):
                         cluster = offsets[at] + labels[at, i] if at < labelings else -1
-                        cells.clusters[used, at - group] = cluster
-                places[i] = cells.slots[slot]
+                        buckets.clusters[used, at - group] = cluster
+                places[i] = buckets.slots[slot]
             for i in range(np.uint64(count)):
-                _add(tile.rows, records, i, weights[np.uint64(first) + i], cells, places[i])
-    _empty(cells, used, totals, sums)
+                _add(tile.rows, records, i, weights[np.uint64(first) + i], buckets, places[i])
+    _empty(buckets, used, totals, sums)
