@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
 from gpukselect import select_k
-from gpukselect.backends.gpu import gpu_present
+from gpukselect.backends.cards import gpu_present
 
 from ..cli.conftest import run  # noqa: F401
 from ..examples import TRI

@@ -212,8 +212,10 @@ def test_blocks_that_dask_cuda_would_spill_stay_on_the_host(gpu, monkeypatch):
     assert not store.device_buffer.slow
 
 
-@pytest.mark.parametrize(("rate", "name"), [(1, "cupy"), (1e11, "numpy")])
+@pytest.mark.parametrize(("rate", "name"), [(4e5, "cupy"), (6e5, "numpy")])
 def test_auto_keeps_a_long_job_s_rows_on_the_gpu(in_process, gpu, monkeypatch, rate, name):
+    """Each of the two workers has 510,000 multiply-adds in float64, against a start of 2 s."""
+
     def where(backend, block):
         return [(backend.name, on_device(block.values), on_device(block.weights))]
 

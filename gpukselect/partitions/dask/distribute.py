@@ -57,7 +57,7 @@ def open_on_dask(
         edges = rows.edges(row_bytes, engine.workers)
         # Dask runs a task on each of a worker's threads. Fewer tasks than that share the rest.
         threads = -(-engine.threads // -(-(len(edges) - 1) // engine.workers))
-        job = Job(backend, shape, centers, threads)
+        job = Job(backend, shape, centers, threads, workers=engine.workers, cores=engine.threads)
         if given.table and is_lazy(given.X):
             job = replace(job, selection=given.table.selection, percent=given.table.percent)
         placement = Placement(engine, job, sources, edges, rows.rows * row_bytes)

@@ -30,7 +30,7 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Job:
-    """A worker chooses its back end from the size of the whole job, and its own devices."""
+    """A worker chooses its back end from its share of the whole job, and its own devices."""
 
     backend: str
     shape: tuple[int, int]
@@ -38,10 +38,14 @@ class Job:
     threads: int
     selection: Selection | None = None  # of a collection that was scanned as a table
     percent: float = 100
+    workers: int = 1
+    cores: int = 1  # of a worker, of which one task has `threads`
 
     def choose(self, values: Array) -> tuple[Backend, str]:
-        whole = values if on_device(values) else stand_in(self.shape, values.dtype)
-        return choose_backend(self.backend, whole, self.centers, self.threads)
+        rows, columns = self.shape
+        if not on_device(values):
+            values = stand_in((-(-rows // self.workers), columns), values.dtype)
+        return choose_backend(self.backend, values, self.centers, self.threads, cores=self.cores)
 
     @contextmanager
     def open(self, values: Array) -> Iterator[Backend]:
