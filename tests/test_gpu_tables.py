@@ -17,7 +17,7 @@ OPTIONS = {"k": 3, "n_init": 2, "criteria": ["elbow"], "scale": "auto"}
 
 def customers():
     """A skewed column, a wild cell, and integers with blanks."""
-    table = pd.DataFrame({"age": TRI[:, 0], "spend": np.exp(TRI[:, 1] / 2 + TRI[:, 0] / 4)})
+    table = pd.DataFrame({"age": TRI[:, 0], "spend": np.exp(TRI[:, 1] + TRI[:, 0] / 2)})
     table["visits"] = pd.array(np.rint(TRI[:, 1] * 3).astype(int), "Int64")
     table.loc[::17, "visits"] = None
     table.loc[5, "age"] = 1e6
