@@ -48,7 +48,7 @@ class Outputs:
 
         try:
             write(self.save, result.save)
-            write(self.report, lambda path: result.report(path))
+            write(self.report, lambda path: result.report(path, title=self.title))
             write(self.plot, draw)
             if labeler:
                 write(self.labels, labeler)

@@ -8,7 +8,8 @@ from itertools import groupby
 import numpy as np
 
 from ..data.block import Array
-from .model import Model
+from .findings import Findings
+from .members import remembered
 
 CURVE_COLUMNS = 7  # the fewest
 ROUGHNESS = 0.4  # the most for a curve; columns in no order have 1
@@ -28,20 +29,34 @@ class ColumnRuns:
     curves: list[range]  # in an order, such as the hours of a day
     single: list[int]  # each with a meaning of its own; the rest are an embedding's
 
+    @property
+    def nameless(self) -> bool:
+        """Whether no column means anything alone."""
+        return not (self.curves or self.single)
 
-def column_runs(model: Model, k: int) -> ColumnRuns:
-    """Judged by the names, and by whether the clusters' means at `k` run smoothly along them."""
-    titles, runs = model.titles, ColumnRuns([], [])
-    means = model.means[k][model.weights[k] > 0]
+
+@remembered
+def column_runs(found: Findings) -> ColumnRuns:
+    """Judged by the names, and by how the clusters' means run along the columns."""
+    model, k, runs = found.model, found.best_k, ColumnRuns([], [])
+    titles, means = model.titles, model.means[k][model.weights[k] > 0]
     anonymous = model.names is None or model.space.spherical
     for _, places in groupby(range(len(titles)), lambda at: _COUNTER.sub("#", titles[at])):
         first, *rest = places
         run = range(first, first + 1 + len(rest))
         if len(run) >= CURVE_COLUMNS and (_TIME.search(titles[first]) or _smooth(means[:, run])):
             runs.curves.append(run)
-        elif len(run) < (EMBEDDING_COLUMNS if anonymous else NAMED_EMBEDDING_COLUMNS):
+        elif len(run) < (EMBEDDING_COLUMNS if anonymous else NAMED_EMBEDDING_COLUMNS) or _few_lead(
+            means[:, run], model.spreads[run]
+        ):
             runs.single.extend(run)
     return runs
+
+
+def _few_lead(means: Array, deviations: Array) -> bool:
+    """Whether three columns hold most of the difference, which in an embedding they never do."""
+    parts = np.sort((means / np.where(deviations > 0, deviations, np.inf)).var(axis=0))
+    return bool(parts[-3:].sum() > 2 * parts[:-3].sum())
 
 
 def _smooth(curves: Array) -> bool:

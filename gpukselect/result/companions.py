@@ -18,10 +18,10 @@ def sampled(found: Findings, by: Any) -> tuple[Any, list[str] | None]:
             "by must be a table, a column or a list in memory, with one entry for each row, as in "
             f"by=table['notes'], not {type(by).__name__}."
         )
-    if (rows := by.shape[0] if hasattr(by, "shape") else len(by)) != found.rows:
+    if (rows := by.shape[0] if hasattr(by, "shape") else len(by)) != found.input_rows:
         raise ValueError(
-            f"by has {rows:,} rows, but {found.rows:,} were fitted. It needs the same rows in the "
-            "same order."
+            f"by has {rows:,} rows, but the input had {found.input_rows:,}. It needs the same rows "
+            "in the same order."
         )
     if hasattr(by, "tocsr"):
         return by.tocsr()[sample.positions], [f"term {at}" for at in range(by.shape[1])]

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..data.block import Array
+from ..data.identifiers import reason_to_ignore
 from .column_runs import column_runs
 from .contrasts import Contrast, of_column, of_means
 from .findings import Findings
-from .members import Members, sample_of
+from .members import Members, members_of, remembered, sample_of
 
 COLUMNS = 24  # of many, those that differ most over all clusters; each adds its own few
 OWN_COLUMNS = 3
@@ -25,9 +26,11 @@ class Comparison:
     texts: list[pd.Series] = field(default_factory=list)  # columns of prose
 
 
-def of_fit(found: Findings, k: int, members: Members | None) -> Comparison:
-    """From the sampled rows if there are `members`, and otherwise from the model's means."""
-    model, runs = found.model, column_runs(found.model, found.best_k)
+@remembered
+def of_fit(found: Findings, k: int, by_means: bool = False) -> Comparison:
+    """From the sampled rows or, if there are none or `by_means`, from the model's means."""
+    members = None if by_means or found.sample is None else members_of(found, k)
+    model, runs = found.model, column_runs(found)
     titles, steps = model.titles, standings(found, k)
     # By span of columns, the clusters that it may describe.
     spans = {range(at, at + 1): np.ones(k) for at in most_different(steps, runs.single)}
@@ -35,7 +38,6 @@ def of_fit(found: Findings, k: int, members: Members | None) -> Comparison:
         spans.setdefault(span, np.zeros(k))[cluster] = 1
     cells = found.sample.cells if found.sample and members else None
     table = _clustered_cells(found, sorted(set().union(*spans))) if members else {}
-    means, sizes = model.means[k][model.order(k)], model.weights_for(k)
     leading: list[Contrast] = []
     for span, allowed in spans.items():
         name, own = titles[span[0]] + (f" to {titles[span[-1]]}" if len(span) > 1 else ""), []
@@ -43,13 +45,21 @@ def of_fit(found: Findings, k: int, members: Members | None) -> Comparison:
             values = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1).mean(axis=1)
             own = of_column(name, values, members, tested=False)
         elif cells is None:  # Otherwise it stands for a category, which is among the cells.
-            deviation = model.spreads[span].mean()
-            own = [of_means(name, means[:, span].mean(axis=1), sizes / sizes.sum(), deviation)]
+            own = [of_model(found, k, name, span)]
         leading += [replace(one, strengths=one.strengths * allowed) for one in own]
     if cells is None or members is None:
         return Comparison(leading)
-    rest = of_table(cells.loc[:, ~cells.columns.astype(str).isin(titles)], members)
+    for name in model.preparation.categories:
+        leading += of_column(name, cells[name], members, tested=False)
+    rest = of_table(cells.loc[:, ~cells.columns.isin([*titles, *model.fields])], members)
     return Comparison(leading, rest.leading, rest.texts)
+
+
+def of_model(found: Findings, k: int, name: str, span: range) -> Contrast:
+    """From the clusters' means over a span of columns."""
+    model, sizes = found.model, found.model.weights_for(k)
+    means = model.means[k][:, span].mean(axis=1)[model.order(k)]
+    return of_means(name, means, sizes / sizes.sum(), model.spreads[span].mean())
 
 
 def of_table(cells: pd.DataFrame, members: Members, alone: bool = False) -> Comparison:
@@ -58,7 +68,7 @@ def of_table(cells: pd.DataFrame, members: Members, alone: bool = False) -> Comp
     for name, column in cells.infer_objects().items():
         if column.dtype.kind not in "biufM" and _is_prose(column, 0 if alone else PROSE_WORDS):
             compared.texts.append(column)
-        else:
+        elif alone or not _is_identifier(str(name), column):
             compared.leading.extend(of_column(str(name), column, members, tested=True))
     return compared
 
@@ -110,6 +120,12 @@ def _clustered_cells(found: Findings, columns: list[int]) -> dict[int, pd.Series
     whole = np.rint(values)
     values = np.where(np.abs(values - whole) <= reach, whole, values)
     return {at: pd.Series(own) for at, own in zip(columns, values.T, strict=True)}
+
+
+def _is_identifier(name: str, column: pd.Series) -> bool:
+    if column.dtype.kind not in "iu" or not len(values := column.dropna().to_numpy(float)):
+        return False
+    return bool(reason_to_ignore(name, values, values.min(), values.max(), len(values)))
 
 
 def _is_prose(column: pd.Series, words: int) -> bool:

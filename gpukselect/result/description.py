@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,14 +13,12 @@ from .companions import sampled
 from .comparison import Comparison, of_fit, of_table
 from .findings import Findings
 from .jaccard import stabilities
-from .members import FEW, Members, cluster_ids, row_counts
+from .members import FEW, Members, members_of, remembered, row_counts
 from .traits import MARKED, NOTICEABLE, Trait, direction, strongest
 from .wording import shortened
 
 TRAITS = 3  # in a sentence, from the columns that lead it
 OTHER_TRAITS = 2
-
-_DESCRIBED: WeakKeyDictionary[Findings, dict[int, pd.DataFrame]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -35,59 +32,65 @@ def describe(found: Findings, k: int, by: Any = None) -> pd.DataFrame:
     if by is not None:
         portraits, plain = _portraits_by(found, k, by), describe(found, k)
         return plain.assign(**_texts(portraits, plain.index))
-    if k in found.descriptions:
-        return found.descriptions[k].copy()
-    known = _DESCRIBED.setdefault(found, {})
-    if k not in known:
-        members = None if found.sample is None else Members.of(found, k)
-        sizes, ids = found.model.weights_for(k), pd.Index(cluster_ids(found, k), name="cluster")
-        columns = {
-            "share": sizes / sizes.sum(),
-            **_texts(_portraits(found, k, members), ids),
-            "stability": np.nan if members is None else stabilities(found, members),
-        }
-        known[k] = pd.DataFrame(columns, ids)
-    return known[k].copy()
+    return (found.descriptions[k] if k in found.descriptions else _described(found, k)).copy()
 
 
-def is_embedding(found: Findings) -> bool:
-    """Whether no clustered column means anything alone."""
-    runs = column_runs(found.model, found.best_k)
-    return not (runs.single or runs.curves)
+@remembered
+def _described(found: Findings, k: int) -> pd.DataFrame:
+    members = None if found.sample is None else members_of(found, k)
+    sizes, ids = found.model.weights_for(k), pd.Index(found.model.ids(k), np.int64, name="cluster")
+    columns = {
+        "share": sizes / sizes.sum(),
+        **_texts(_portraits(found, k, members), ids),
+        "stability": np.nan if members is None else stabilities(found, members),
+    }
+    return pd.DataFrame(columns, ids)
 
 
 def _portraits(found: Findings, k: int, members: Members | None) -> list[Portrait]:
     if k == 1:
         return [Portrait(["All rows"], "Every row is in this one cluster.")]
-    compared, rows = of_fit(found, k, members), row_counts(found, k)
+    compared, rows = of_fit(found, k), row_counts(found, k)
     exact = found.sample is None or found.sample.complete
-    words, nameless = _words(compared, members, k), is_embedding(found)
+    words, nameless = _words(compared, members, k), column_runs(found).nameless
     sampled_rows = rows if members is None else members.counts
     # Means cover all the rows, so they serve for a cluster that the sample all but missed.
-    coarse = of_fit(found, k, None) if members and sampled_rows.min() < FEW else compared
-    portraits, ids = [], cluster_ids(found, k)
+    coarse = of_fit(found, k, True) if members and sampled_rows.min() < FEW else compared
+    portraits, ids = [], found.model.ids(k)
     for cluster in range(k):
         if rows[cluster] < FEW:
             portraits.append(_of_few(coarse, cluster, rows[cluster]))
             continue
         own, sure = (compared, exact) if sampled_rows[cluster] >= FEW else (coarse, True)
         leading = strongest(own.leading, cluster, TRAITS, MARKED, sure)
-        others = strongest(own.others, cluster, OTHER_TRAITS, NOTICEABLE, sure)
+        others = _other_traits(own, cluster, sure)
         if nameless:
             sentence = f"It is most like cluster {ids[_neighbour(found, k, cluster)]}."
             plain = Portrait([f"Cluster {ids[cluster]}"], sentence)
             portraits.append(_portrait(words[cluster], others, [], plain))
         else:
-            plain = Portrait(["Typical"], "No column is much higher or lower than it is overall.")
+            plain = Portrait(["Typical"], "No clustered column is notably high or low.")
             portraits.append(_portrait([], leading, [*others, *_said(words[cluster])], plain))
     return portraits
+
+
+def _other_traits(compared: Comparison, cluster: int, exact: bool) -> list[Trait]:
+    """A category comes first, since amounts that were not clustered often echo those that were."""
+    categories, rest = (
+        strongest(some, cluster, OTHER_TRAITS, NOTICEABLE, exact)
+        for some in (
+            [own for own in compared.others if own.kind == "category"],
+            [own for own in compared.others if own.kind != "category"],
+        )
+    )
+    return [*categories[:1], *rest, *categories[1:]][:OTHER_TRAITS]
 
 
 def _portraits_by(found: Findings, k: int, by: Any) -> list[Portrait]:
     """A cluster that `by` does not mark keeps its name."""
     from .terms import Terms, distinctive
 
-    (cells, terms), members = sampled(found, by), Members.of(found, k)
+    (cells, terms), members = sampled(found, by), members_of(found, k)
     if terms is not None:
         compared, words = Comparison(), distinctive(Terms(cells, terms, members))
     else:

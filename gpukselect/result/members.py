@@ -1,7 +1,10 @@
 """The sampled rows of each cluster at one k, and the most typical of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,8 @@ from ..data.block import Array
 from ..kmeans.fit import host_labels
 from ..messages.arguments import is_count
 from .findings import Findings, TableSample
+
+T = TypeVar("T")
 
 FEW = 5  # No figure is given for fewer rows than this, since it would all but list them.
 MANY = 10  # rows of a cluster that must share a category or a word before it is named
@@ -22,11 +27,6 @@ class Members:
     labels: Array  # (rows,), from 0 to k − 1, in the order of the user's numbers
     weights: Array  # (rows,)
     k: int
-
-    @classmethod
-    def of(cls, found: Findings, k: int) -> "Members":
-        sample = sample_of(found)
-        return cls(nearest(found, sample.rows, k), sample.weights, k)
 
     def take(self, which: Array) -> "Members":
         return Members(self.labels[which], self.weights[which], self.k)
@@ -60,6 +60,26 @@ class Members:
         return np.append(own, sums.sum() / self.masses.sum())
 
 
+def remembered(function: Callable[..., T]) -> Callable[..., T]:
+    """Keep the values of a function of a result while that lives. A pickle does not hold them."""
+    values: WeakKeyDictionary[Findings, dict[tuple[Any, ...], T]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def recalled(found: Findings, *arguments: Any) -> T:
+        known = values.setdefault(found, {})
+        if arguments not in known:
+            known[arguments] = function(found, *arguments)
+        return known[arguments]
+
+    return recalled
+
+
+@remembered
+def members_of(found: Findings, k: int) -> Members:
+    sample = sample_of(found)
+    return Members(nearest(found, sample.rows, k), sample.weights, k)
+
+
 def sample_of(found: Findings) -> TableSample:
     if found.sample is None:
         raise ValueError("This needs the rows that were fitted, and a loaded result holds none.")
@@ -72,11 +92,6 @@ def nearest(found: Findings, rows: Array, k: int) -> Array:
         return host_labels(backend, rows, found.model.numbered_centers(k))[0]
 
 
-def cluster_ids(found: Findings, k: int) -> Array:
-    """(k,): the user's number for each cluster. After a refit, some numbers may be out of use."""
-    return found.profile(k).index.to_numpy()
-
-
 def row_counts(found: Findings, k: int) -> Array:
     """(k,): about how many of the input's rows each cluster has, whatever they weigh."""
     sizes = found.sizes_for(k)
@@ -85,7 +100,7 @@ def row_counts(found: Findings, k: int) -> Array:
     estimate = sizes * found.rows / sizes.sum()
     if found.sample is None:
         return estimate
-    counts = Members.of(found, k).counts
+    counts = members_of(found, k).counts
     return counts if found.sample.complete else np.maximum(counts, estimate)
 
 
@@ -93,11 +108,10 @@ def examples(found: Findings, k: int, n: int) -> pd.DataFrame:
     """The `n` sampled rows nearest to each centre."""
     if not is_count(n):
         raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
-    sample, labels = sample_of(found), Members.of(found, k).labels
+    sample, labels = sample_of(found), members_of(found, k).labels
     steps = sample.rows - found.model.ordered_centers(k)[labels]
     distances = np.linalg.norm(steps, axis=1) * found.model.space.unit
-    rows = pd.DataFrame(
-        {"cluster": cluster_ids(found, k)[labels], "row": sample.positions, "distance": distances}
-    )
+    ids = found.model.ids(k).astype(np.int64)[labels]
+    rows = pd.DataFrame({"cluster": ids, "row": sample.positions, "distance": distances})
     ranked = rows.sort_values(["cluster", "distance", "row"])
     return ranked.groupby("cluster").head(n).reset_index(drop=True)

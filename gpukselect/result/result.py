@@ -1,7 +1,7 @@
 """What `select_k` returns."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,8 @@ from . import saving
 from .description import describe
 from .findings import Findings
 from .members import examples
-from .summary import full_text, summary_text
+from .movement import Movement
+from .summary import full_text, shown_clusters, summary_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +25,8 @@ class Result(Findings):
     """The best k with its reasons, the scores of every k, and the fitted models.
 
     Methods that take `k` accept any value in `table.index`, with no refit, and default to
-    `best_k`. Clusters are numbered by falling size, so cluster 0 is the largest.
+    `best_k`. Clusters are numbered by falling size, so cluster 0 is the largest. With `previous`,
+    they keep their earlier numbers instead. A row with nothing to go on has the label −1.
 
     Attributes
     ----------
@@ -43,15 +45,19 @@ class Result(Findings):
     table : pandas.DataFrame
         The scores, indexed by k, in the space that was clustered. "support", from 0 to 1, decides.
     outlier_clusters : list of int
-        The clusters at `best_k` that hold only a few far rows.
+        The clusters at `best_k` that hold only a few stray rows.
     notes : list of str
         Anything about the data or the range that bears on the answer.
     backend : str
         The back end that ran.
     fallback : str
         Why a GPU that is present was not used; otherwise empty.
-    rows : int
-        How many rows the input had.
+    rows, input_rows : int
+        How many rows were clustered, and how many the input had.
+    preparation : pandas.DataFrame
+        What happened to each of the input's columns: "use", "treatment", "filled" and "reason".
+    changes : pandas.DataFrame or None
+        With `previous`, the rows by their earlier cluster (index) and their new one (columns).
     """
 
     @cached_property
@@ -109,33 +115,55 @@ class Result(Findings):
         return examples(self, self._fitted(k), n)
 
     def summary(self) -> str:
-        """The answer, its reasons and the notes as plain text. `print` adds the scores."""
+        """The answer, its reasons, the notes and the clusters as text. `print` adds the scores."""
         return summary_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The answer, the clusters at `best_k` and the table, as values for strict JSON.
 
-        "table" is a list with one dict per k. A score that is NaN or infinite becomes None.
+        "preparation", "descriptions" and "table" are lists, with a dict for each column, cluster
+        and k. A number that is NaN or infinite becomes None.
         """
-        scores = self.table.astype(object).where(np.isfinite(self.table), None)
         return {
             **saving.decision(vars(self)),
             "columns": None if self.columns is None else list(self.columns),
             "scaled": self.scaled,
             "metric": self.metric,
+            "preparation": _records(self.preparation),
+            "clusters": self.model.ids(self.best_k).tolist(),
             "sizes": self.sizes_for(self.best_k).tolist(),
             "centers": self.centers.tolist(),
-            "table": scores.reset_index().to_dict("records"),
+            "descriptions": _records(self.describe()),
+            "changes": movement.to_dict() if (movement := Movement.of(self)) else None,
+            "table": _records(self.table),
         }
 
     def plot(self, criterion: str | None = None, *, ax: "Axes | None" = None) -> "Figure":
-        """One panel per criterion, with its error band, its own pick and `best_k`.
+        """The support for each k, then a panel for each textbook criterion with its own pick.
 
-        Name a `criterion` for its panel alone, which may be drawn on `ax`.
+        Name "support" or a `criterion` for its panel alone, which may be drawn on `ax`. If only
+        one k was fitted there is no curve to draw, and this shows the clusters.
         """
         from .plots.criteria import plot_criteria
 
+        if criterion is None and len(self.table) == 1:
+            return (self.plot_profile if self.preview is None else self.plot_clusters)(ax=ax)
         return plot_criteria(self, criterion, ax)
+
+    def plot_profile(self, k: int | None = None, *, ax: "Axes | None" = None) -> "Figure":
+        """What marks each cluster: its medians, shaded by how they differ from all rows'.
+
+        Ordered columns, such as the hours of a day, are drawn as curves.
+        """
+        from .plots.shading import plot_profile
+
+        return plot_profile(self, self._fitted(k), ax)
+
+    def plot_evidence(self, k: int | None = None, *, ax: "Axes | None" = None) -> "Figure":
+        """How the rows lie across the closest borders. They thin out between natural groups."""
+        from .plots.borders import plot_borders
+
+        return plot_borders(self, self._fitted(k), ax)
 
     def plot_silhouette(self, k: int | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """One blade per cluster: its rows' silhouettes, sorted. Large data is sampled."""
@@ -157,11 +185,35 @@ class Result(Findings):
             raise TypeError(f"k lists the levels of the tree, as in k=range(1, 6), not {k!r}.")
         return plot_tree(self, None if k is None else sorted(set(map(self._fitted, k))), ax)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page: the answer, plots, profile and scores."""
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        k: int | None = None,
+        title: str | None = None,
+        names: "Mapping[int, str] | Sequence[str] | pd.Series | None" = None,
+        *,
+        by: Any = None,
+    ) -> None:
+        """Write one HTML page that needs no other file and lists no row.
+
+        Parameters
+        ----------
+        path : str or path
+        k : int, optional
+            Where the page opens. The reader can switch to `best_k` and its alternatives.
+        title : str, optional
+        names : dict, list or Series of str, optional
+            Your own names for the clusters at `k`. A dict or Series may name only some.
+        by : optional
+            As in `describe`.
+
+        Examples
+        --------
+        >>> result.report("june.html", title="June", names={0: "Regulars"})  # doctest: +SKIP
+        """
         from .report.page import write_page
 
-        write_page(self, path)
+        write_page(self, path, self._fitted(k), title, names, by)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the centres, scaling, table and decision, but no rows, for `gpukselect.load`."""
@@ -173,13 +225,19 @@ class Result(Findings):
     def _repr_html_(self) -> str:
         from .report.markup import render
 
-        return render("notebook.html", self)
+        described, rest = shown_clusters(self)
+        return render("notebook.html", self, described=described, rest=rest)
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    known = frame.notna() & ~frame.isin([np.inf, -np.inf])
+    return frame.astype(object).where(known, None).reset_index().to_dict("records")
 
 
 def load(path: str | os.PathLike[str]) -> Result:
     """Read a file that `Result.save` wrote. Nothing in it is run or unpickled.
 
     The result predicts as the original did. It holds no rows, so it has no `labels`, and of the
-    plots only `plot()`. A damaged, foreign or newer file raises ValueError.
+    plots only `plot()` and `plot_profile()`. A damaged, foreign or newer file raises ValueError.
     """
     return Result(**saving.read(path))

@@ -10,9 +10,13 @@ import pandas as pd
 from ..criteria.registry import Criterion, criteria_in
 from ..data.block import Array
 from ..messages.words import counted
+from .description import describe
 from .findings import Findings
+from .movement import Movement
+from .wording import percent
 
 SHOWN_ROWS = 24
+SHOWN_CLUSTERS = 12
 WIDTH = 88
 
 
@@ -28,7 +32,7 @@ def headline(found: Findings) -> str:
 
 def reasons(found: Findings) -> list[str]:
     structure = f"Structure: {found.structure}. " if found.structure else ""
-    lines = [_makeup(found), structure + found.reason]
+    lines = [makeup(found), structure + found.reason]
     if found.alternatives:
         lines.append(f"Also worth a look: k = {', '.join(map(str, found.alternatives))}.")
     return [line for line in lines if line]
@@ -39,18 +43,34 @@ def setting(found: Findings) -> str:
     shape = f"{counted(found.rows, 'row')}, {counted(found.model.width, 'column')}"
     scaling = "standardised" if found.scaled else "unscaled"
     metric = ", cosine distance" if found.metric == "cosine" else ""
-    return f"Data: {shape}, {scaling}{metric}. Back end: {found.backend}. {found.fallback}".rstrip()
+    device = "CPU" if found.backend == "numpy" else "GPU"
+    return f"Data: {shape}, {scaling}{metric}. Ran on the {device}. {found.fallback}".rstrip()
+
+
+def changes(found: Findings) -> list[str]:
+    return movement.sentences() if (movement := Movement.of(found)) else []
+
+
+def shown_clusters(found: Findings) -> tuple[pd.DataFrame, str]:
+    """The descriptions that a summary has room for, and a line on what it leaves out."""
+    k = int(found.best_k)
+    described = describe(found, k)[: SHOWN_CLUSTERS * (k > 1)]
+    lines = [f"describe() has the other {k - SHOWN_CLUSTERS:,}."] * (k > SHOWN_CLUSTERS)
+    if k > 1 and described["name"].str.fullmatch(r"Cluster \d+").all():
+        lines.append("No one column marks a cluster. describe(by=texts) names each by its words.")
+    return described, " ".join(lines)
 
 
 def summary_text(found: Findings) -> str:
     notes = [f"Note: {note}" for note in found.notes]
-    return "\n".join([headline(found), *reasons(found), *notes, setting(found)])
+    lines = [headline(found), *reasons(found), " ".join(changes(found)), *notes, setting(found)]
+    answer = "\n".join(filter(None, [*lines, found.preparation_summary]))
+    return "\n\n".join(filter(None, [answer, "\n".join(_cluster_lines(found))]))
 
 
 def full_text(found: Findings) -> str:
     lines = summary_text(found).splitlines()
-    wrapped = [fill(line, WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines]
-    return "\n".join([*wrapped, "", *_table_lines(found)])
+    return "\n".join([*map(_wrapped, lines), "", *_table_lines(found)])
 
 
 def score_rows(found: Findings, most: int = SHOWN_ROWS) -> dict[int, list[Cell]]:
@@ -86,7 +106,25 @@ def numerals(values: Array, errors: Array | None = None) -> list[str]:
     ]
 
 
-def _makeup(found: Findings) -> str:
+def _wrapped(line: str) -> str:
+    indent = "  " * line.startswith(" ")
+    return fill(
+        line, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _cluster_lines(found: Findings) -> list[str]:
+    (described, rest), lines = shown_clusters(found), []
+    for number, share, name, traits, stability in described.itertuples():
+        facts = percent(share) + f", stability {stability:.2f}" * bool(np.isfinite(stability))
+        if name == f"Cluster {number}":
+            lines.append(f"{name} ({facts})")
+        else:
+            lines += [f"Cluster {number} ({facts}): {name}", f"  {traits}"]
+    return lines + [rest] * bool(rest)
+
+
+def makeup(found: Findings) -> str:
     if not found.outlier_clusters:
         return ""
     noun = "segment" if found.structure == "segments" else "group"

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from .contrasts import Contrast
-from .wording import amounts, percent, shortened
+from .wording import amounts, dates, percent, shortened
 
 MARKED = 0.2  # the least strength of a trait: its rows lie at the 60th percentile on average
-NOTICEABLE = 0.05  # likewise, in a column that was not clustered and so differs less
+NOTICEABLE = 0.05  # likewise, of a share, or in a column that was not clustered
 MULTIPLE = 2  # from which a value is given as so many times the typical
 NAME_LENGTH = 48
 
@@ -25,8 +24,12 @@ class Trait:
 def strongest(
     contrasts: Sequence[Contrast], cluster: int, most: int, least: float, exact: bool
 ) -> list[Trait]:
-    """A column that says much the same as one already chosen gives way to one that adds more."""
-    left = [(abs(c.strengths[cluster]), c) for c in contrasts if abs(c.strengths[cluster]) >= least]
+    """Up to `most` traits, of which amounts need the strength `least`.
+
+    A column that says much the same as one already chosen gives way to one that adds more.
+    """
+    left = [(abs(own.strengths[cluster]), own) for own in contrasts]
+    left = [(s, own) for s, own in left if s >= (least if own.kind == "amount" else NOTICEABLE)]
     traits: list[Trait] = []
     chosen: list[Contrast] = []
 
@@ -35,11 +38,19 @@ def strongest(
 
     while left and len(traits) < most:
         _, best = left.pop(max(range(len(left)), key=lambda at: worth(left[at])))
-        if trait := _trait(best, cluster, "" if exact else "about "):
+        trait = _trait(best, cluster, "" if exact else "about ")
+        if trait and not any(_same_zeros(best, other, cluster) for other in chosen):
             traits.append(trait)
             chosen.append(best)
             left = [entry for entry in left if entry[1].column != best.column]
     return traits
+
+
+def _same_zeros(one: Contrast, other: Contrast, cluster: int) -> bool:
+    """As with a count of purchases and their sum, in a cluster that mostly has none."""
+    if one.zeros is None or other.zeros is None or one.zeros[cluster] <= 0.5:
+        return False
+    return bool(np.abs(one.zeros - other.zeros)[[cluster, -1]].max() < 0.01)
 
 
 def direction(contrast: Contrast, cluster: int) -> str:
@@ -85,10 +96,7 @@ def _of_middle(contrast: Contrast, cluster: int, about: str) -> Trait | None:
         if figures is None:
             continue
         own, overall = figures[[cluster, -1]]
-        if contrast.kind == "date":
-            texts = list(pd.to_datetime([own, overall], unit="D").strftime("%Y-%m-%d"))
-        else:
-            texts = amounts([own, overall])
+        texts = (dates if contrast.kind == "date" else amounts)([own, overall])
         if texts[0] != texts[1] and (own > overall) == (contrast.strengths[cluster] > 0):
             how = label.split()[0]
             # A multiple means nothing on a scale that runs below 0.

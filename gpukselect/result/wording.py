@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 
 def amounts(values: Iterable[float]) -> list[str]:
@@ -26,6 +27,11 @@ def _amount(value: float, digits: int) -> str:
         return f"{float(f'{value:.{digits}g}'):,.{max(0, digits - len(str(int(abs(value)))))}f}"
     digits = max(digits, 4 if abs(value) >= 1000 else 0)
     return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
+
+
+def dates(days: Iterable[float]) -> list[str]:
+    """Of days since 1970."""
+    return list(pd.to_datetime(list(days), unit="D").strftime("%Y-%m-%d").fillna("-"))
 
 
 def percent(share: float) -> str:

@@ -25,3 +25,9 @@ def result(frame):
     found = select_k(frame, range(1, 7), scale=True, criteria=[*QUICK, "silhouette"])
     assert found.best_k == 3
     return found
+
+
+@pytest.fixture(scope="session")
+def refitted(result, frame):
+    """Without the rows of cluster 1, so that its number is out of use."""
+    return select_k(frame[result.labels != 1], [2, 3], previous=result)

@@ -39,7 +39,7 @@ def checked(described, table, labels, slack=0.0):
             elif match := SHARE.fullmatch(statement):
                 kinds |= check_share(table, labels == cluster, slack, *match.groups())
             else:
-                assert statement.startswith("No column is"), statement
+                assert statement.startswith("No clustered column is"), statement
     return kinds
 
 
@@ -212,7 +212,7 @@ def test_a_tables_own_prose_adds_words(topics):
 
 
 def test_bad_arguments_are_named(found, table):
-    with pytest.raises(ValueError, match="by has 5 rows, but 900"):
+    with pytest.raises(ValueError, match="by has 5 rows, but the input had 900"):
         found.describe(by=table[:5])
     with pytest.raises(TypeError, match="one entry for each row"):
         found.describe(by="plan")

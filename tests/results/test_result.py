@@ -12,24 +12,57 @@ import pytest
 from gpukselect import select_k
 from gpukselect.result.summary import numerals
 
-from .samples import NAMES, QUICK, groups, with_every_score
+from .samples import NAMES, QUICK, customers, groups, with_every_score
 
 
 def test_print_gives_the_answer_then_the_table(result):
     shown = replace(result, alternatives=[2, 5], notes=["Mind this."], fallback="No driver.")
     lines = shown.summary().splitlines()
-    assert lines == [
+    assert lines[:6] == [
         f"Best k: 3 ({result.confidence} confidence)",
         result.reason,
         "Also worth a look: k = 2, 5.",
         "Note: Mind this.",
-        "Data: 180 rows, 3 columns, standardised. Back end: numpy. No driver.",
+        "Data: 180 rows, 3 columns, standardised. Ran on the CPU. No driver.",
+        "",
     ]
+    name, traits = result.describe().loc[1, ["name", "traits"]]
+    assert lines[8:10] == [f"Cluster 1 (33%, stability 1.00): {name}", f"  {traits}"]
     text = str(shown)
     assert text.split()[: len(shown.summary().split())] == shown.summary().split()
     best = next(line for line in text.splitlines() if line.startswith(">")).split()
     assert best[1] == "3"
     assert best[-1] == f"{result.table.silhouette[3]:.3f}*"
+
+
+def test_the_summary_says_how_a_table_was_prepared():
+    found = select_k(customers(), 3, criteria=QUICK)
+    assert "blanks filled in income" in found.preparation_summary
+    assert found.preparation_summary in found.summary().splitlines()
+
+
+def test_a_refit_is_described_under_the_numbers_that_it_kept(refitted):
+    assert refitted.describe().index.tolist() == refitted.to_dict()["clusters"] == [0, 2]
+    assert refitted.examples(n=1).cluster.tolist() == [0, 2]
+    assert "Cluster 2 (25%" in refitted.summary()
+    assert "Cluster 1 vanished: it has no rows." in refitted.summary()
+
+
+def test_changes_say_who_moved_and_what_grew_split_or_vanished(result):
+    flows = [[50, 0, 0, 40], [0, 20, 2, 0], [0, 0, 40, 0], [3, 25, 0, 0]]
+    moved = replace(result, changes=pd.DataFrame(flows, [0, 1, 2, 3], [0, 1, 2, 4]))
+    values = json.loads(json.dumps(moved.to_dict()["changes"]))
+    assert values.pop("summary") == (
+        "The earlier model gives 61% of the rows the same cluster, and 70 rows moved: 40 of them "
+        "from cluster 0 to 4. Cluster 0 split: 44% of its rows are in the new cluster 4. "
+        "Cluster 3 vanished: 89% of its rows are now in cluster 1. "
+        "Grew: cluster 1 (22 to 45 rows), cluster 2 (40 to 42 rows)."
+    )
+    assert moved.to_dict()["changes"]["summary"] in moved.summary()
+    assert values == {
+        **{"earlier": [0, 1, 2, 3], "new": [0, 1, 2, 4], "rows": flows, "moved": 70},
+        **{"grew": [1, 2], "shrank": [0], "split": [0], "appeared": [4], "vanished": [3]},
+    }
 
 
 def test_outliers_are_counted_apart_from_groups():
@@ -43,7 +76,8 @@ def test_outliers_are_counted_apart_from_groups():
 def test_a_long_table_prints_the_rows_that_matter():
     found = select_k(groups(), range(1, 61), criteria=QUICK, n_init=1)
     text = str(replace(found, best_k=40, alternatives=[]))
-    assert len(text.splitlines()) < 40
+    assert len(text.splitlines()) < 90
+    assert "describe() has the other 28." in text
     assert "> 40" in text
     assert "24 of 60 values of k shown" in text
 
@@ -68,6 +102,9 @@ def test_to_dict_is_strict_json(result):
     assert values == full.to_dict()
     assert (values["best_k"], values["sizes"], values["columns"]) == (3, [90, 60, 30], NAMES)
     assert values["centers"] == result.centers.tolist()
+    assert values["descriptions"] == result.describe().reset_index().to_dict("records")
+    assert [row["column"] for row in values["preparation"]] == NAMES
+    assert (values["clusters"], values["changes"]) == ([0, 1, 2], None)
     row = values["table"][2]
     assert (row["k"], row["inertia"], row["bic"]) == (3, result.table.inertia[3], None)
     assert "inf*" in str(full)

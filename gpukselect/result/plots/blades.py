@@ -10,7 +10,7 @@ from ...criteria.silhouette_sample import estimate
 from ...data.block import Array, Block
 from ..findings import Findings
 from ..summary import numerals
-from .canvas import GREY, SIZE, cluster_colors, dress, panel
+from .canvas import GREY, SIZE, dress, panel, remark
 from .plot_sample import PlotSample, plot_sample, preview_of
 
 NAMED = 60  # the most clusters that get a line of text each
@@ -29,11 +29,9 @@ def blades_size(k: int) -> tuple[float, float]:
 
 def draw_blades(ax: Axes, found: Findings, shown: PlotSample) -> None:
     k = len(shown.sizes)
-    dress(ax, f"Silhouettes at k = {k}{shown.caption}", "silhouette", "cluster (size)")
+    dress(ax, f"Silhouettes at k = {k}", f"silhouette{shown.caption}", "cluster (size)")
     if k == 1:
-        text = "A silhouette needs at least 2 clusters."
-        ax.text(0.5, 0.5, text, ha="center", transform=ax.transAxes)
-        ax.set(xticks=[], yticks=[])
+        remark(ax, "A silhouette needs at least 2 clusters.")
         return
     widths, mean = _widths(found, shown)
     # Part of the height is shared equally, so that the smallest cluster can be seen and named.
@@ -42,7 +40,7 @@ def draw_blades(ax: Axes, found: Findings, shown: PlotSample) -> None:
     gap = min(0.015, 0.12 / k)
     tops = np.cumsum(heights + gap) - heights
     middles = tops + heights / 2
-    for cluster, color in enumerate(cluster_colors(shown.centers)):
+    for cluster, color in enumerate(shown.colors):
         rows = np.flatnonzero(shown.labels == cluster)
         # One row drawn from many has no neighbour in the sample, so its score means nothing.
         if len(rows) > 1 or (shown.inflation[rows[rows < shown.sampled]] == 1).any():
@@ -50,15 +48,15 @@ def draw_blades(ax: Axes, found: Findings, shown: PlotSample) -> None:
             steps = np.cumsum([0, *shown.weights[rows]])
             edges = tops[cluster] + heights[cluster] * steps / steps[-1]
             ax.stairs(widths[rows], edges, orientation="horizontal", fill=True, color=color)
-            remark = "" if widths[rows].any() else "scores 0"
+            excuse = "" if widths[rows].any() else "scores 0"
         else:
-            remark = "too few of its rows are in the sample" if len(rows) else "empty"
-        if remark and k <= NAMED:
-            ax.text(0.01, middles[cluster], remark, color=GREY, va="center", fontsize="small")
+            excuse = "too few of its rows are in the sample" if len(rows) else "empty"
+        if excuse and k <= NAMED:
+            ax.text(0.01, middles[cluster], excuse, color=GREY, va="center", fontsize="small")
 
     sizes = numerals(shown.sizes)
     named = range(0, k, -(-k // NAMED))
-    ax.set_yticks(middles[named], [f"{c} ({sizes[c]})" for c in named], fontsize="small")
+    ax.set_yticks(middles[named], [f"{shown.ids[c]} ({sizes[c]})" for c in named], fontsize="small")
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.axvline(mean, color=ax.xaxis.label.get_color(), linestyle="--", linewidth=1.2)
     ax.set_title(f"mean {mean:.3f} (dashed)", loc="right", fontsize="medium")

@@ -51,15 +51,25 @@ def panel(ax: Axes | None, size: tuple[float, float] = SIZE) -> tuple[Figure, Ax
 
 
 def dress(ax: Axes, title: str, x: str = "", y: str = "") -> None:
-    """Title and label the axes. The labels may hold column names, so they are never markup."""
-    families = list(matplotlib.rcParams["font.family"])
-    if not (x + y).isascii():
-        families += sorted({font.name for font in fontManager.ttflist}.intersection(WIDE_FONTS))
-    literal: dict[str, Any] = {"parse_math": False, "usetex": False, "fontfamily": families}
+    """Title and label the axes. The labels may hold column names."""
     ax.set_title(title, loc="left", fontsize="medium", fontweight="bold")
-    ax.set_xlabel(x, **literal)
-    ax.set_ylabel(y, **literal)
+    ax.set_xlabel(x, **literal([x]))
+    ax.set_ylabel(y, **literal([y]))
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def literal(texts: Iterable[str]) -> dict[str, Any]:
+    """The properties with which the user's own words are drawn as they are."""
+    families = list(matplotlib.rcParams["font.family"])
+    if not "".join(texts).isascii():
+        families += sorted({font.name for font in fontManager.ttflist}.intersection(WIDE_FONTS))
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def remark(ax: Axes, text: str) -> None:
+    """Words in place of a picture."""
+    ax.text(0.5, 0.5, text, ha="center", transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
 
 
 def badge(
@@ -73,15 +83,10 @@ def badge(
     ax.text(x, y, str(cluster), color="black", zorder=layer + 1e-6, **text)
 
 
-def shortened(name: str, most: int) -> str:
-    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
-    return name if len(name) <= most else f"{name[: most - 1]}…"
-
-
-def cluster_colors(centers: Array) -> Array:
+def cluster_colors(centers: Array, ids: Array) -> Array:
     """(clusters, 4). Once the palette runs out, each takes the colour in use farthest from it."""
-    choices = np.arange(len(centers))
-    for at in range(len(PALETTE), len(centers)):
+    choices = np.array(ids)
+    for at in np.flatnonzero(choices >= len(PALETTE)):
         nearest = np.full(len(PALETTE), np.inf)
         np.minimum.at(nearest, choices[:at], np.linalg.norm(centers[:at] - centers[at], axis=1))
         choices[at] = nearest.argmax()

@@ -1,20 +1,21 @@
-"""One panel per criterion: its curve over k, its error band, its own pick and the best k."""
+"""The support for each k, then each criterion's curve with its error band and its own pick."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from ...criteria.registry import Criterion, criteria_in
+from ...criteria.registry import SUPPORT, Criterion, criteria_in
+from ...data.block import Array
 from ..findings import Findings
 from ..summary import headline
 from .canvas import BLUE, GREEN, GREY, RED, dress, new_figure, panel
 
 
 def plot_criteria(found: Findings, criterion: str | None, ax: Axes | None) -> Figure:
-    curves = _curves(found)
+    curves = [SUPPORT] * ("support" in found.table) + textbook_curves(found)
     if criterion is not None:
         curves = [c for c in criteria_in(found.table) if criterion in (c.name, c.column)]
         if not curves:
@@ -24,44 +25,69 @@ def plot_criteria(found: Findings, criterion: str | None, ax: Axes | None) -> Fi
             )
     if len(curves) == 1:
         figure, ax = panel(ax, (6, 4))
-        _draw_curve(ax, found, curves[0])
-        ax.legend(fontsize="small", markerscale=0.7, handlelength=1.2)
+        if curves[0] == SUPPORT:
+            draw_support(ax, found)
+        else:
+            draw_curve(ax, found, curves[0])
+            ax.legend(fontsize="small", markerscale=0.7, handlelength=1.2)
         return figure
     if ax is not None:
         raise ValueError("ax holds one panel, so name a criterion, as in plot('elbow', ax=ax).")
-    figure = new_figure(criteria_size(found))
-    draw_criteria(figure, found)
+    return _plot_all(found)
+
+
+def textbook_curves(found: Findings) -> list[Criterion]:
+    """Those defined at some k. The table has distortion even when it was not asked for."""
+    curves = [c for c in criteria_in(found.table) if found.table[c.column].notna().any()]
+    unasked = [] if "distortion" in found.picks else ["distortion"]
+    return [c for c in curves if c.column not in ("support", *unasked)]
+
+
+def _plot_all(found: Findings) -> Figure:
+    curves, leads = textbook_curves(found), int("support" in found.table)
+    rows = 1 if len(curves) <= 3 else 2
+    columns = -(-len(curves) // rows)
+    figure = new_figure((max(6, 3.4 * columns), 2.3 * rows + 3 * leads + 0.7))
+    grid = figure.add_gridspec(leads + rows, columns, height_ratios=[1.35] * leads + [1] * rows)
+    if leads:
+        draw_support(figure.add_subplot(grid[0, :]), found)
+    key = {}
+    for at, curve in enumerate(curves, leads * columns):
+        ax = figure.add_subplot(grid[at])
+        draw_curve(ax, found, curve)
+        key.update({text: mark for mark, text in zip(*ax.get_legend_handles_labels(), strict=True)})
+    figure.suptitle(headline(found), fontweight="bold")
+    title = "The small panels are textbook criteria, for comparison" if leads else None
+    place: dict[str, Any] = {"loc": "outside lower center", "ncols": len(key), "frameon": False}
+    figure.legend(key.values(), key, title=title, **place)
     return figure
 
 
-def criteria_size(found: Findings) -> tuple[float, float]:
-    rows, columns = _grid(len(_curves(found)))
-    return max(6, 3.4 * columns), 2.6 * rows + 0.7
+def draw_support(ax: Axes, found: Findings) -> None:
+    support = found.table["support"]
+    ks, others = support.index.to_numpy(), found.alternatives
+    colors = [GREEN if k == found.best_k else BLUE if k in others else GREY for k in ks]
+    ax.bar(ks, support, 0.8 * np.diff(ks).min() if len(ks) > 1 else 0.4, color=colors)
+    # Where the bars are thin, the figures of neighbours would overlap.
+    for k in (found.best_k, *others * (len(ks) <= 16)):
+        text: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": "small"}
+        ax.annotate(f"{support[k]:.2f}", (k, support[k]), (0, 3), **text)
+    dress(ax, f"Support, which decides: k = {found.best_k}", "k, the number of clusters", "support")
+    _count_along(ax, ks)
+    ax.set(ylim=(0, 1.1), axisbelow=True)
 
 
-def draw_criteria(figure: Figure, found: Findings) -> None:
-    curves = _curves(found)
-    key = {}
-    for at, curve in enumerate(curves, 1):
-        ax = figure.add_subplot(*_grid(len(curves)), at)
-        _draw_curve(ax, found, curve)
-        key.update({text: mark for mark, text in zip(*ax.get_legend_handles_labels(), strict=True)})
-    figure.suptitle(headline(found), fontweight="bold")
-    figure.legend(key.values(), key, loc="outside lower center", ncols=len(key), frameon=False)
+def _count_along(ax: Axes, ks: Array) -> None:
+    ticks = MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+    ax.xaxis.set_major_locator(
+        FixedLocator(ks.tolist()) if len(ks) <= 12 and ks[-1] < 100 else ticks
+    )
+    margin = max(0.6, 0.03 * np.ptp(ks), 0.6 * np.diff(ks).min() if len(ks) > 1 else 0)
+    ax.set_xlim(ks[0] - margin, ks[-1] + margin)
+    ax.grid(axis="y", alpha=0.25)
 
 
-def _curves(found: Findings) -> list[Criterion]:
-    """Those defined at some k. The table has distortion even when it was not asked for."""
-    curves = [c for c in criteria_in(found.table) if found.table[c.column].notna().any()]
-    return [c for c in curves if c.column != "distortion" or "distortion" in found.picks]
-
-
-def _grid(panels: int) -> tuple[int, int]:
-    rows = 1 if panels <= 3 else 2
-    return rows, -(-panels // rows)
-
-
-def _draw_curve(ax: Axes, found: Findings, curve: Criterion) -> None:
+def draw_curve(ax: Axes, found: Findings, curve: Criterion) -> None:
     table, pick = found.table, found.picks.get(curve.name)
     ks, scores = table.index.to_numpy(), table[curve.column].to_numpy(float)
     finite = np.where(np.isfinite(scores), scores, np.nan)
@@ -89,12 +115,7 @@ def _draw_curve(ax: Axes, found: Findings, curve: Criterion) -> None:
 
     dress(ax, curve.title if pick is None else f"{curve.title}: k = {pick}", "k", curve.hint)
     ax.yaxis.label.set_color(GREY)
-    ax.xaxis.set_major_locator(
-        MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
-    )
-    margin = max(0.5, 0.03 * np.ptp(ks))
-    ax.set_xlim(ks[0] - margin, ks[-1] + margin)
+    _count_along(ax, ks)
     ax.margins(y=0.1)
-    ax.grid(axis="y", alpha=0.25)
     if curve.column == "inertia" and scores.min() > 0 and scores.max() > 200 * scores.min():
         ax.set_yscale("log")  # Otherwise an elbow at a large k lies flat along the axis.

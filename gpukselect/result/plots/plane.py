@@ -1,5 +1,6 @@
 """Flatten the shown rows and the centres to one or two axes, and name those axes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 from ...backends.numpy.cpu_backend import NumpyBackend
 from ...data.block import Array
 from ...kmeans.projection import leading_directions
+from ..column_runs import column_runs
 from ..findings import Findings
-from .canvas import shortened
-from .plot_sample import PlotSample
+from ..members import remembered
+from ..wording import shortened
+from .plot_sample import PlotSample, plot_sample
 
 SPARE_DIRECTIONS = 16  # The leading two are found precisely among these.
 
@@ -19,39 +22,66 @@ class Plane:
     rows: Array
     centers: Array
     titles: list[str]
+    knees: Sequence[float] = (0, 0)  # above which an axis is logarithmic; 0 if it is not
 
 
-def flatten(found: Findings, shown: PlotSample, bulk: Array) -> Plane:
-    """Up to two columns keep their units. More give the principal components of the `bulk` rows."""
-    columns, space = shown.rows.shape[1], found.model.space
-    names = found.model.titles
+def flatten(found: Findings, shown: PlotSample) -> Plane:
+    """Up to two columns keep their units. More give the first two principal components."""
+    columns, space, names = shown.rows.shape[1], found.model.space, found.model.titles
     if columns <= 2 and space.spherical:
         titles = [f"{shortened(name, 36)} (rows cut to length 1)" for name in names]
         return Plane(shown.rows, shown.centers, titles)
     if columns <= 2:
         titles = [shortened(name, 60) for name in names]
-        return Plane(space.to_input(shown.rows), space.to_input(shown.centers), titles)
+        knees = space.treatment.knees.tolist() if space.treatment else [0] * columns
+        titles = [
+            f"{title} (log scale)" if knee else title
+            for title, knee in zip(titles, knees, strict=True)
+        ]
+        return Plane(space.to_input(shown.rows), space.to_input(shown.centers), titles, knees)
+    mean, axes, titles = _components(found)
+    rows, centers = (shown.rows - mean) @ axes, (shown.centers - mean) @ axes
+    if space.spherical:  # A centre has length 1, and so lies far outside the mean of its rows.
+        for cluster in np.unique(shown.labels):
+            own = shown.labels == cluster
+            centers[cluster] = np.average(rows[own], axis=0, weights=shown.weights[own])
+    return Plane(rows, centers, titles)
 
-    rows, shares = shown.rows[bulk], shown.weights[bulk] / shown.weights[bulk].sum()
+
+@remembered
+def _components(found: Findings) -> tuple[Array, Array, list[str]]:
+    """The rows' mean, their two leading directions as (columns, 2), and a title for each."""
+    # Each cluster gets its true weight, since a small far one can hold most of the variance.
+    shown = plot_sample(found, max(found.model.centers))
+    rows, masses = shown.rows, np.bincount(shown.labels, shown.weights)
+    shares = shown.weights * shown.sizes[shown.labels] / masses[shown.labels]
+    shares /= shares.sum()
     mean = shares @ rows
-    spread = (rows - mean) * np.sqrt(shares)[:, None]
+    centred = (rows - mean) * np.sqrt(shares)[:, None]
     with NumpyBackend(None) as backend:
-        count = min(columns, SPARE_DIRECTIONS)
-        basis = leading_directions(backend, spread, count, np.random.default_rng(0))
-    scores = spread @ basis
+        count = min(len(mean), SPARE_DIRECTIONS)
+        basis = leading_directions(backend, centred, count, np.random.default_rng(0))
+    # Those come from some of the rows, with the far ones drawn in. One step on all sets that right.
+    basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
+    scores = centred @ basis
     variances, turns = np.linalg.eigh(scores.T @ scores)
     axes = basis @ turns[:, :-3:-1]
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
-    explained = variances[:-3:-1] / (np.vdot(spread, spread) or 1)
+    explained = variances[:-3:-1] / (np.vdot(centred, centred) or 1)
+    titles = [
+        f"PC {at + 1} ({explained[at]:z.0%} of the variance){_leaders(found, axes[:, at])}"
+        for at in range(2)
+    ]
+    return mean, axes * found.model.space.unit, titles
 
-    titles = []
-    for number, (loadings, share) in enumerate(zip(axes.T, explained, strict=True), 1):
-        strongest = np.argsort(-np.abs(loadings))[:3]
-        terms = [
-            f"{'+' if loadings[at] > 0 else '−'} {shortened(names[at], 18)}"
-            for at in strongest
-            if abs(loadings[at]) > 0.3 * loadings[strongest[0]]
-        ]
-        titles.append(f"PC {number} ({share:z.0%} of the variance)\nled by {', '.join(terms)}")
-    axes *= space.unit
-    return Plane((shown.rows - mean) @ axes, (shown.centers - mean) @ axes, titles)
+
+def _leaders(found: Findings, loadings: Array) -> str:
+    if column_runs(found).nameless:
+        return ""
+    strongest = np.argsort(-np.abs(loadings))[:2]
+    terms = [
+        f"{'high' if loadings[at] > 0 else 'low'} {shortened(found.model.titles[at], 20)}"
+        for at in strongest
+        if abs(loadings[at]) > 0.3 * loadings[strongest[0]]
+    ]
+    return f"\n{', '.join(terms)} →"

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...backends.numpy.cpu_backend import NumpyBackend
 from ...data.block import Array
 from ...data.space import Space
-from ...kmeans.fit import host_labels
 from ..findings import Findings, Preview
+from ..members import nearest
+from .canvas import cluster_colors
 
 
 @dataclass(frozen=True)
 class PlotSample:
-    """Clusters are numbered as the user sees them, and coordinates are the working ones.
+    """Clusters run from 0 to k − 1, in the order of their `ids`. Coordinates are working ones.
 
     The sampled rows come first. Each cluster that the sample missed then has its centre as one
     more row, with the cluster's whole weight, so that no cluster is lost from a picture.
@@ -26,6 +26,11 @@ class PlotSample:
     sampled: int  # how many of the rows are real
     centers: Array
     sizes: Array  # true, over all rows
+    ids: Array  # the user's numbers
+
+    @property
+    def colors(self) -> Array:
+        return cluster_colors(self.centers, self.ids)
 
     @property
     def space(self) -> Space:
@@ -39,7 +44,8 @@ class PlotSample:
 def preview_of(found: Findings) -> Preview:
     if found.preview is None:
         raise ValueError(
-            "This plot needs rows, and a loaded result holds none. plot() and report() still work."
+            "This plot needs rows, and a loaded result holds none. "
+            "plot(), plot_profile() and report() still work."
         )
     return found.preview
 
@@ -57,10 +63,5 @@ def plot_sample(found: Findings, k: int) -> PlotSample:
         len(labels),
         centers,
         sizes,
+        found.model.ids(k),
     )
-
-
-def nearest(found: Findings, rows: Array, k: int) -> Array:
-    """The clusters of working rows."""
-    with NumpyBackend(None) as backend:
-        return host_labels(backend, rows, found.model.numbered_centers(k))[0]

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 
 from ...data.block import Array
 from ..findings import Findings
-from .canvas import GREEN, GREY, badge, cluster_colors, dress, panel
-from .plot_sample import PlotSample, nearest, plot_sample
+from ..members import nearest
+from .canvas import GREEN, GREY, badge, dress, panel
+from .plot_sample import PlotSample, plot_sample
 
 LEVELS = 20
 FAINTEST = 0.1  # the least part of a cluster, drawn from one above, that gets a line
@@ -38,7 +39,7 @@ def grow(found: Findings, ks: list[int] | None = None) -> Tree:
         raise ValueError("k is empty. Give at least one level of the tree.")
     levels = {k: plot_sample(found, k) for k in ks or _default_levels(found)}
     best = plot_sample(found, found.best_k)
-    palette = cluster_colors(best.centers)
+    palette = best.colors
     colors = []
     for shown in levels.values():
         parts = _sources(found, shown, found.best_k)
@@ -69,7 +70,8 @@ def draw_tree(ax: Axes, found: Findings, tree: Tree) -> None:
         areas, colors = 10 + 420 * shares[level] ** 0.7, tree.colors[level]
         if k == found.best_k and k <= NUMBERED:
             for cluster, x in enumerate(places[level]):
-                badge(ax, (x, level), cluster, colors[cluster], max(12.5, areas[cluster] ** 0.5))
+                number, size = tree.levels[k].ids[cluster], max(12.5, areas[cluster] ** 0.5)
+                badge(ax, (x, level), number, colors[cluster], size)
         else:
             ax.scatter(places[level], [level] * k, s=areas, c=colors, edgecolors="white", lw=0.5)
         if k == found.best_k:

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ...criteria.registry import criteria_in
 from .. import summary
 from ..findings import Findings
+from ..wording import percent
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -15,6 +16,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters["percent"] = percent
 
 
 def render(template: str, found: Findings, most: int = summary.SHOWN_ROWS, **values: Any) -> str:
@@ -23,6 +25,7 @@ def render(template: str, found: Findings, most: int = summary.SHOWN_ROWS, **val
         found=found,
         headline=summary.headline(found),
         reasons=summary.reasons(found),
+        changes=summary.changes(found),
         setting=summary.setting(found),
         curves=criteria_in(found.table),
         scores=summary.score_rows(found, most),

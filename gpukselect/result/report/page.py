@@ -1,103 +1,88 @@
 """The report: one HTML page that needs no other file, no network and no script."""
 
 import os
-from base64 import b64encode
-from collections.abc import Iterator
-from dataclasses import dataclass
-from io import BytesIO
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import numpy as np
-from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
+import pandas as pd
 
 from ...io.atomic import atomic_path
+from ...messages.words import counted, listed
 from ..findings import Findings
-from ..plots.blades import blades_size, draw_blades
-from ..plots.canvas import SIZE, cluster_colors
-from ..plots.clusters import draw_clusters
-from ..plots.criteria import criteria_size, draw_criteria
-from ..plots.plot_sample import plot_sample
-from ..plots.tree import draw_tree, grow, tree_size
-from ..summary import numerals
+from ..movement import Movement
+from ..summary import makeup
+from . import pictures
 from .markup import render
+from .views import view
 
-DPI = 140
-PROFILE_COLUMNS = 30
-
-
-@dataclass(frozen=True)
-class Picture:
-    title: str
-    caption: str
-    png: str  # in base 64
-    width: int  # CSS pixels
+LISTED_COLUMNS = 30
+USES = {"clustered": "Clustered", "described": "Used only to describe", "ignored": "Left out"}
+CONFIDENCE = {
+    "high": "The evidence for this is strong.",
+    "medium": "The evidence for this is fair.",
+    "low": "The evidence for this is weak, so take it as one reasonable choice.",
+}
 
 
-@dataclass(frozen=True)
-class Profile:
-    hidden: int  # columns left out
-    colors: list[str]
-    sizes: list[str]
-    shares: list[float]
-    # By column name: each cluster's mean, and its standard deviations from the overall mean.
-    means: list[tuple[str, list[tuple[str, float]]]]
-
-
-def write_page(found: Findings, path: str | os.PathLike[str]) -> None:
+def write_page(
+    found: Findings, path: str | os.PathLike[str], k: int, title: str | None, names: Any, by: Any
+) -> None:
+    named = _checked_names(names, found.model.ids(k).tolist())
+    ks = sorted({k, found.best_k, *found.alternatives}.intersection(found.table.index))
     with atomic_path(path) as temporary:
-        parts = {"pictures": list(_pictures(found)), "profile": _profile(found)}
-        page = render("page.html", found, len(found.table), **parts)
+        page = render(
+            "page.html",
+            found,
+            len(found.table),
+            title=title,
+            opening=k,
+            noun={"groups": "group", "segments": "segment"}.get(found.structure or "", "cluster"),
+            answer=_answer(found),
+            remarks=[CONFIDENCE[found.confidence], makeup(found)],
+            views=[view(found, own, named if own == k else {}, by) for own in ks],
+            movement=Movement.of(found),
+            preparation=_preparation(found),
+            support=pictures.of_support(found),
+            criteria=pictures.of_criteria(found),
+            structure=pictures.of_structure(found, k),
+        )
         temporary.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _pictures(found: Findings) -> Iterator[Picture]:
-    """pyplot never hears of these figures, so none stays open or shows in a notebook."""
-    figure = _figure(criteria_size(found))
-    draw_criteria(figure, found)
-    yield _picture(figure, "Criteria", "Each criterion's score at every k, and its own pick.")
-    if found.preview is None:
-        return
-    shown = plot_sample(found, found.best_k)
-    figure = _figure(SIZE)
-    draw_clusters(figure.add_subplot(), found, shown)
-    yield _picture(figure, "Clusters", "The rows by cluster. The numbered marks are the centres.")
-    if found.best_k > 1:
-        figure = _figure(blades_size(found.best_k))
-        draw_blades(figure.add_subplot(), found, shown)
-        caption = "A row near 1 sits well inside its cluster; one near 0 lies between two."
-        yield _picture(figure, "Silhouettes", caption)
-    if len(found.table) > 1:
-        tree = grow(found)
-        figure = _figure(tree_size(tree))
-        draw_tree(figure.add_subplot(), found, tree)
-        yield _picture(
-            figure, "Splits", "Lines join clusters that share rows from one k to the next."
-        )
+def _answer(found: Findings) -> str:
+    rows, k = counted(found.rows, "row"), found.best_k
+    if len(found.table) == 1:
+        return f"The {rows} are divided into {counted(k, 'cluster')}, as was asked."
+    if found.structure == "groups":
+        return f"The {rows} fall into {counted(k - len(found.outlier_clusters), 'natural group')}."
+    if found.structure == "segments":
+        segments = counted(k - len(found.outlier_clusters), "segment")
+        return f"The {rows} are best divided into {segments}, which shade into one another."
+    if found.structure == "none":
+        return f"The {rows} show no clusters."
+    return f"The criteria that were asked for divide the {rows} into {counted(k, 'cluster')}."
 
 
-def _figure(size: tuple[float, float]) -> Figure:
-    return Figure(size, layout="constrained")
+def _preparation(found: Findings) -> list[tuple[str, str, str]]:
+    """The columns, what was done to them and why, with those that were treated alike together."""
+    alike: dict[tuple[int, str, str], list[str]] = {}
+    for column, use, treatment, filled, reason in found.preparation.itertuples():
+        steps = [treatment, f"{counted(filled, 'blank')} filled" if filled else ""]
+        done = ": ".join(filter(None, [USES[use], ", ".join(filter(None, steps))]))
+        alike.setdefault((list(USES).index(use), done, reason), []).append(column)
+    ranked = sorted(alike.items(), key=lambda pair: pair[0][0])
+    return [(listed(columns, LISTED_COLUMNS), done, why) for (_, done, why), columns in ranked]
 
 
-def _picture(figure: Figure, title: str, caption: str) -> Picture:
-    png = BytesIO()
-    figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
-    width = round(100 * figure.get_figwidth())
-    return Picture(title, caption, b64encode(png.getvalue()).decode(), width)
-
-
-def _profile(found: Findings) -> Profile:
-    k, model = found.best_k, found.model
-    frame, sizes = found.profile().iloc[:, 1:], found.sizes_for(k)
-    means, shares = frame.to_numpy(), sizes / sizes.sum()
-    steps = np.nan_to_num(means - shares @ np.nan_to_num(means))
-    steps = np.divide(steps, model.spreads, out=np.zeros_like(steps), where=model.spreads > 0)
-    kept = np.sort(np.argsort(-(shares @ steps**2), kind="stable")[:PROFILE_COLUMNS])
-    columns = [zip(numerals(means[:, at]), steps[:, at].tolist(), strict=True) for at in kept]
-    return Profile(
-        means.shape[1] - len(kept),
-        [to_hex(color) for color in cluster_colors(model.ordered_centers(k))],
-        numerals(sizes),
-        shares.tolist(),
-        list(zip(frame.columns[kept], map(list, columns), strict=True)),
-    )
+def _checked_names(names: Any, ids: list[int]) -> dict[int, str]:
+    if names is None:
+        return {}
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TypeError(f"names must be a list, or a dict by cluster, not {type(names).__name__}.")
+    if not isinstance(names, Mapping | pd.Series):
+        if len(names := list(names)) != len(ids):
+            raise ValueError(f"names has {len(names)} entries, but there are {len(ids)} clusters.")
+        names = dict(zip(ids, names, strict=True))
+    if unknown := [number for number, _ in names.items() if number not in ids]:
+        raise ValueError(f"names has cluster {unknown[0]!r}, but the clusters are {ids}.")
+    return {int(number): str(name) for number, name in names.items()}
