@@ -36,7 +36,7 @@ def of_fit(found: Findings, k: int, by_means: bool = False) -> Comparison:
     spans = {range(at, at + 1): np.ones(k) for at in most_different(steps, runs.single)}
     for cluster, span in (pair for run in runs.curves for pair in _stretches(steps, run)):
         spans.setdefault(span, np.zeros(k))[cluster] = 1
-    cells = found.sample.cells if found.sample and members else None
+    cells = sample_of(found).cells if members else None
     table = _clustered_cells(found, sorted(set().union(*spans))) if members else {}
     leading: list[Contrast] = []
     for span, allowed in spans.items():

@@ -80,10 +80,17 @@ def members_of(found: Findings, k: int) -> Members:
     return Members(nearest(found, sample.rows, k), sample.weights, k)
 
 
+@remembered
 def sample_of(found: Findings) -> TableSample:
-    if found.sample is None:
+    """In the input's order, so that random draws fall on the same rows however those were read."""
+    if (sample := found.sample) is None:
         raise ValueError("This needs the rows that were fitted, and a loaded result holds none.")
-    return found.sample
+    if (np.diff(sample.positions) > 0).all():
+        return sample
+    order = np.argsort(sample.positions)
+    cells = None if sample.cells is None else sample.cells.iloc[order]
+    arrays = sample.positions[order], sample.rows[order], sample.weights[order]
+    return TableSample(*arrays, sample.complete, cells)
 
 
 def nearest(found: Findings, rows: Array, k: int) -> Array:

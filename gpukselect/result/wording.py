@@ -21,6 +21,7 @@ def amounts(values: Iterable[float]) -> list[str]:
 def _amount(value: float, digits: int) -> str:
     if not np.isfinite(value):
         return "-"
+    value = float(f"{value:.12g}")  # so that 1.675 is rounded one way, whatever its last bits
     if value and not 1e-4 <= abs(value) < 1e15:
         return f"{value:.{digits}g}"
     if abs(value) >= 10_000:
