@@ -15,8 +15,9 @@ from .members import Members, members_of, remembered, sample_of
 
 COLUMNS = 24  # of many, those that differ most over all clusters; each adds its own few
 OWN_COLUMNS = 3
+ECHO = 0.9  # the likeness from which a column only repeats a clustered one, as its log does
 PROSE_WORDS = 4  # in a cell, on average: shorter text may be a name, which is never cut into words
-CATEGORIES = 50  # the most in a column that is given alone, or whose cells are long
+CATEGORIES = 50  # a column with more values than this is varied
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,12 @@ def of_fit(found: Findings, k: int, by_means: bool = False) -> Comparison:
     for name in model.preparation.categories:
         leading += of_column(name, cells[name], members, tested=False)
     rest = of_table(cells.loc[:, ~cells.columns.isin([*titles, *model.fields])], members)
-    return Comparison(leading, rest.leading, rest.texts)
+    others = [
+        own
+        for own in rest.leading
+        if max(map(own.likeness, leading), default=0) < ECHO or own.kind != "amount"
+    ]
+    return Comparison(leading, others, rest.texts)
 
 
 def of_model(found: Findings, k: int, name: str, span: range) -> Contrast:
@@ -63,10 +69,10 @@ def of_model(found: Findings, k: int, name: str, span: range) -> Contrast:
 
 
 def of_table(cells: pd.DataFrame, members: Members, alone: bool = False) -> Comparison:
-    """`cells` has the members' rows. A column that was given `alone` may be prose however short."""
+    """`cells` has the members' rows. A column that was given `alone` is never left out."""
     compared = Comparison()
     for name, column in cells.infer_objects().items():
-        if column.dtype.kind not in "biufM" and _is_prose(column, 0 if alone else PROSE_WORDS):
+        if column.dtype.kind not in "biufM" and _is_prose(column, alone):
             compared.texts.append(column)
         elif alone or not _is_identifier(str(name), column):
             compared.leading.extend(of_column(str(name), column, members, tested=True))
@@ -128,8 +134,9 @@ def _is_identifier(name: str, column: pd.Series) -> bool:
     return bool(reason_to_ignore(name, values, values.min(), values.max(), len(values)))
 
 
-def _is_prose(column: pd.Series, words: int) -> bool:
+def _is_prose(column: pd.Series, alone: bool) -> bool:
+    """Its cells are long and varied. One that is given alone need only be either."""
     some = column.dropna()[:1000].astype(str)
-    if some.nunique() <= min(CATEGORIES, len(some) / 2):
-        return False
-    return bool(some.str.count(r"\s+").mean() + 1 >= words)
+    varied = some.nunique() > min(CATEGORIES, len(some) / 2)
+    long = bool(some.str.count(r"\s+").sum() >= (PROSE_WORDS - 1) * len(some) > 0)
+    return (varied or long) if alone else (varied and long)

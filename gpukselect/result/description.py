@@ -96,7 +96,7 @@ def _portraits_by(found: Findings, k: int, by: Any) -> list[Portrait]:
     else:
         alone = cells.ndim == 1
         if alone:
-            cells = cells.to_frame("the value" if cells.name is None else cells.name)
+            cells = cells.to_frame("value" if cells.name is None else cells.name)
         compared = of_table(cells, members, alone)
         words = _words(compared, members, k)
     exact, portraits = found.sample is not None and found.sample.complete, []
@@ -162,9 +162,12 @@ def _neighbour(found: Findings, k: int, cluster: int) -> int:
 
 
 def _texts(portraits: list[Portrait], ids: pd.Index) -> dict[str, list[str]]:
-    uses = Counter(name for portrait in portraits for name in set(portrait.names))
+    def key(name: str) -> frozenset[str]:
+        return frozenset(name.lower().split(", "))
+
+    uses = Counter(own for portrait in portraits for own in set(map(key, portrait.names)))
     names = [
-        next((name for name in own.names if uses[name] == 1), f"{own.names[0]} ({cluster})")
+        next((name for name in own.names if uses[key(name)] == 1), f"{own.names[0]} ({cluster})")
         for cluster, own in zip(ids, portraits, strict=True)
     ]
     return {"name": names, "traits": [portrait.sentence for portrait in portraits]}

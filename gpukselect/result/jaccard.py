@@ -1,7 +1,7 @@
 """Whether each cluster comes back when the rows are resampled.
 
-C. Hennig, "Cluster-wise assessment of cluster stability" (2007): fit again on a bootstrap sample,
-and take each cluster's Jaccard index with the most similar new one.
+After Hennig (2007): fit again on a bootstrap sample, and take each cluster's Jaccard index with the
+most similar new one.
 """
 
 import numpy as np

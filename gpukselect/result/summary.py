@@ -79,7 +79,8 @@ def score_rows(found: Findings, most: int = SHOWN_ROWS) -> dict[int, list[Cell]]
     marked = [ks[0], ks[-1], found.best_k, *found.alternatives, *found.picks.values()]
     distances = np.abs(ks[:, None] - marked).min(axis=1)
     table = found.table.iloc[np.sort(np.lexsort([abs(ks - found.best_k), distances])[:most])]
-    columns = [_cells(table, c, found.picks.get(c.name)) for c in criteria_in(table)]
+    picks = found.picks if len(ks) > 1 else {}
+    columns = [_cells(table, c, picks.get(c.name)) for c in criteria_in(table)]
     return {int(k): cells for k, *cells in zip(table.index, *columns, strict=True)}
 
 

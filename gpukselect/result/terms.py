@@ -58,7 +58,7 @@ def distinctive(terms: Terms) -> list[list[str]]:
     """Each cluster's words, best first.
 
     If a share p of its rows use a word, and a share q of the other rows, the score is p log(p / q):
-    the word's part in the Kullback-Leibler divergence (Tomokiyo and Hurst, 2003).
+    the word's part in the Kullback-Leibler divergence.
     """
     members, used = terms.members, sparse.csr_array(terms.matrix > 0).astype(float)
     rows = np.arange(len(members.labels))

@@ -10,6 +10,7 @@ from .wording import amounts, dates, percent, shortened
 
 MARKED = 0.2  # the least strength of a trait: its rows lie at the 60th percentile on average
 NOTICEABLE = 0.05  # likewise, of a share, or in a column that was not clustered
+EXTREME = 0.8  # the 90th percentile
 MULTIPLE = 2  # from which a value is given as so many times the typical
 NAME_LENGTH = 48
 
@@ -54,10 +55,14 @@ def _same_zeros(one: Contrast, other: Contrast, cluster: int) -> bool:
 
 
 def direction(contrast: Contrast, cluster: int) -> str:
-    """ "high spend" or "low spend", with no figure."""
+    """As in "high spend", with no figure."""
     high = contrast.strengths[cluster] > 0
     words = ("late", "early") if contrast.kind == "date" else ("high", "low")
-    return f"{words[not high]} {shortened(contrast.column, NAME_LENGTH)}"
+    return f"{words[not high]} {_title(contrast)}"
+
+
+def _title(contrast: Contrast) -> str:
+    return "column " * contrast.column.isdigit() + shortened(contrast.column, NAME_LENGTH)
 
 
 def _trait(contrast: Contrast, cluster: int, about: str) -> Trait | None:
@@ -66,9 +71,9 @@ def _trait(contrast: Contrast, cluster: int, about: str) -> Trait | None:
         return None
     if contrast.kind in ("amount", "date"):
         return _of_zeros(contrast, cluster, about) or _of_middle(contrast, cluster, about)
-    column, level = (shortened(text, NAME_LENGTH) for text in (contrast.column, contrast.level))
+    column, level = _title(contrast), shortened(contrast.level, NAME_LENGTH)
     own, overall = contrast.means[[cluster, -1]]
-    subject = {"flag": column, "blank": f"blank {column}"}.get(contrast.kind, f"{column} {level}")
+    subject = {"flag": column, "blank": f"blank {column}"}.get(contrast.kind, f"{column} = {level}")
     if own > overall:
         label = f"{'mostly' if own > 0.5 else 'more often'} {subject}"
     else:
@@ -80,7 +85,7 @@ def _of_zeros(contrast: Contrast, cluster: int, about: str) -> Trait | None:
     """Where most of a cluster's rows are 0, its median says too little."""
     if contrast.zeros is None or contrast.zeros[cluster] <= 0.5:
         return None
-    column, (own, overall) = shortened(contrast.column, NAME_LENGTH), contrast.zeros[[cluster, -1]]
+    column, (own, overall) = _title(contrast), contrast.zeros[[cluster, -1]]
     if contrast.strengths[cluster] < 0 and own > overall:
         label = f"{'no' if own > 0.995 else 'hardly any' if own > 0.8 else 'low'} {column}"
         return Trait(label, _share(column, "0", own, overall, about))
@@ -91,7 +96,7 @@ def _of_zeros(contrast: Contrast, cluster: int, about: str) -> Trait | None:
 
 def _of_middle(contrast: Contrast, cluster: int, about: str) -> Trait | None:
     """By the medians or, where few distinct values make them equal, by the means."""
-    label, column = direction(contrast, cluster), shortened(contrast.column, NAME_LENGTH)
+    label, column = direction(contrast, cluster), _title(contrast)
     for word, figures in ("median", contrast.medians), ("average", contrast.means):
         if figures is None:
             continue
@@ -103,6 +108,7 @@ def _of_middle(contrast: Contrast, cluster: int, about: str) -> Trait | None:
             if contrast.zeros is not None and overall > 0 and own >= MULTIPLE * overall:
                 how = f"{about}{amounts([float(f'{own / overall:.2g}')])[0]}× the typical"
             figure = f"{word} {about}{texts[0]} vs {texts[1]} overall"
+            label = f"very {label}" if abs(contrast.strengths[cluster]) > EXTREME else label
             return Trait(label, f"{column} is {how} ({figure})", f"{column} near {texts[0]}")
     return None
 

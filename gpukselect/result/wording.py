@@ -14,7 +14,7 @@ def amounts(values: Iterable[float]) -> list[str]:
     values = list(values)
     known = [value for value in values if np.isfinite(value)]
     low, high = min(known, default=0), max(known, default=0)
-    digits = next((n for n in range(3, 8) if _amount(low, n) != _amount(high, n)), 3)
+    digits = next((n for n in range(3, 13) if _amount(low, n) != _amount(high, n)), 3)
     return [_amount(value, digits) for value in values]
 
 

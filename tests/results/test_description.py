@@ -118,6 +118,25 @@ def test_names_say_what_marks_each_cluster(found):
     assert "high spend" in names[2]
 
 
+def test_names_differ_by_more_than_their_order():
+    X = pd.DataFrame(np.repeat([[1, 1], [5, 6], [7, 7], [20, 20]], [200, 40, 30, 20], axis=0))
+    names = fit(X + np.random.default_rng(0).normal(0, 0.1, X.shape), 4).describe().name
+    assert len({frozenset(name.lower().split(", ")) for name in names}) == 4
+    assert names[3].startswith("Very high column ")
+
+
+def test_a_clustered_category_and_a_described_one_are_both_named(table):
+    result = fit(table, columns=["born", "plan"], exclude=["email"])
+    assert "Gold" in checked(result.describe(), table, result.labels)
+    result = fit(table.drop(columns="email"), columns=["born", "spend"])
+    assert {"Gold", "0"} <= checked(result.describe(), table, result.labels)
+
+
+def test_a_row_number_in_by_is_not_described():
+    described = fit(groups()).describe(by=pd.DataFrame({"serial": range(180)}))
+    assert "serial" not in described.traits.str.cat()
+
+
 def test_what_chance_explains_and_what_is_personal_go_unsaid(found, table):
     for by in None, table, table.name, table.email, table.shoe:
         for k in 3, 6:
@@ -188,6 +207,14 @@ def test_words_name_each_topic(topics, kind):
     described = result.describe(by=kind(texts))
     assert described.name.tolist() == [", ".join(words) for words in TOPICS]
     assert described.traits[0] == "Its most distinctive words are invoice, refund."
+
+
+def test_repeated_sentences_are_words_and_repeated_names_are_categories(topics):
+    result = topics[0]
+    sentences = [f"Where is my {TOPICS[cluster][0]}?" for cluster in result.labels]
+    assert result.describe(by=sentences).name.tolist() == [words[0] for words in TOPICS]
+    towns = pd.Series(np.take(["New York", "Leeds", "Oslo"], result.labels), name="town")
+    assert result.describe(by=towns).name[0] == "Mostly town = New York"
 
 
 def test_terms_may_be_sparse(topics):
@@ -263,6 +290,7 @@ def test_examples_are_the_rows_nearest_to_each_centre():
         ([1970.1, 1970.4], ["1970.1", "1970.4"]),
         ([58_138, 999.96, 0.12345, -0.0, np.nan], ["58,100", "1000", "0.123", "0", "-"]),
         ([1e6 + 100, 1e6 + 300], ["1,000,100", "1,000,300"]),
+        ([1e9 + 1, 1e9 + 3], ["1,000,000,001", "1,000,000,003"]),
         ([3e-9, 1e20], ["3e-09", "1e+20"]),
     ],
 )

@@ -69,7 +69,7 @@ def draw_support(ax: Axes, found: Findings) -> None:
     colors = [GREEN if k == found.best_k else BLUE if k in others else GREY for k in ks]
     ax.bar(ks, support, 0.8 * np.diff(ks).min() if len(ks) > 1 else 0.4, color=colors)
     # Where the bars are thin, the figures of neighbours would overlap.
-    for k in (found.best_k, *others * (len(ks) <= 16)):
+    for k in (found.best_k, *others * int(np.ptp(ks) < 12)):
         text: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "size": "small"}
         ax.annotate(f"{support[k]:.2f}", (k, support[k]), (0, 3), **text)
     dress(ax, f"Support, which decides: k = {found.best_k}", "k, the number of clusters", "support")

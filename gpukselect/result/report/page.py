@@ -36,7 +36,7 @@ def write_page(
             len(found.table),
             title=title,
             opening=k,
-            noun={"groups": "group", "segments": "segment"}.get(found.structure or "", "cluster"),
+            noun=_noun(found),
             answer=_answer(found),
             remarks=[CONFIDENCE[found.confidence], makeup(found)],
             views=[view(found, own, named if own == k else {}, by) for own in ks],
@@ -49,15 +49,19 @@ def write_page(
         temporary.write_text(page, encoding="utf-8", errors="replace")
 
 
+def _noun(found: Findings) -> str:
+    return {"groups": "group", "segments": "segment"}.get(found.structure or "", "cluster")
+
+
 def _answer(found: Findings) -> str:
     rows, k = counted(found.rows, "row"), found.best_k
     if len(found.table) == 1:
-        return f"The {rows} are divided into {counted(k, 'cluster')}, as was asked."
+        return f"The {rows} are divided into {counted(k, _noun(found))}, as was asked."
     if found.structure == "groups":
         return f"The {rows} fall into {counted(k - len(found.outlier_clusters), 'natural group')}."
     if found.structure == "segments":
         segments = counted(k - len(found.outlier_clusters), "segment")
-        return f"The {rows} are best divided into {segments}, which shade into one another."
+        return f"The {rows} divide into {segments}, which shade into one another."
     if found.structure == "none":
         return f"The {rows} show no clusters."
     return f"The criteria that were asked for divide the {rows} into {counted(k, 'cluster')}."
@@ -71,7 +75,10 @@ def _preparation(found: Findings) -> list[tuple[str, str, str]]:
         done = ": ".join(filter(None, [USES[use], ", ".join(filter(None, steps))]))
         alike.setdefault((list(USES).index(use), done, reason), []).append(column)
     ranked = sorted(alike.items(), key=lambda pair: pair[0][0])
-    return [(listed(columns, LISTED_COLUMNS), done, why) for (_, done, why), columns in ranked]
+    return [
+        (listed(columns, 3 if len(columns) > LISTED_COLUMNS else LISTED_COLUMNS), done, why)
+        for (_, done, why), columns in ranked
+    ]
 
 
 def _checked_names(names: Any, ids: list[int]) -> dict[int, str]:

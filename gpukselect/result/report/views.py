@@ -19,6 +19,8 @@ from ..wording import amounts
 from .pictures import Picture, of_rows
 
 BARS = 6
+CARDS = 100
+SIDE_BY_SIDE = 48  # the most clusters
 STEADY, DISSOLVED = 0.75, 0.5  # Hennig's marks for the Jaccard index
 
 
@@ -52,6 +54,17 @@ class View:
     sketch: Sketch | None
     pictures: dict[str, Picture]
 
+    @property
+    def panels(self) -> list[Array]:
+        """The clusters side by side, in tables that each fit across a printed page."""
+        if self.grid is None or self.k > SIDE_BY_SIDE:
+            return []
+        return np.array_split(np.arange(self.k), -(-self.k // 8))
+
+    @property
+    def nameless(self) -> bool:
+        return self.k > 1 and all(card.name == f"Cluster {card.number}" for card in self.cards)
+
 
 def view(found: Findings, k: int, names: Mapping[int, str], by: Any) -> View:
     described, ordered = describe(found, k, by), curves(found, k)
@@ -71,6 +84,7 @@ def view(found: Findings, k: int, names: Mapping[int, str], by: Any) -> View:
             _bars(table, at) if table else [],
         )
         for at, (number, share, name, traits, stability) in enumerate(described.itertuples())
+        if at < CARDS
     ]
     return View(k, cards, table, _sketch(ordered) if ordered else None, of_rows(found, k))
 
