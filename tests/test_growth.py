@@ -93,6 +93,19 @@ def test_one_wild_row_spoils_no_grown_centre(far):
     assert np.bincount(fit(X, 61).labels).tolist() == [30] * 60 + [1]
 
 
+def test_fine_structure_far_from_the_origin_is_fitted_as_well_as_near_it():
+    near, far = (groups(1500, [[-gap, 0], [gap, 0]], dtype=np.float32) for gap in (10, 30_000))
+    assert fit(far, 400).table.inertia[400] < 1.05 * fit(near, 400).table.inertia[400]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_k_is_filled_whatever_the_weights(seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.normal(size=(900, 9)) + rng.integers(0, 3, (900, 1)) * 1e4).astype(np.float32)
+    ks = [250, 600, 899, 900]
+    assert fit(X, ks, sample_weight=rng.lognormal(0, 4, 900)).table.index.tolist() == ks
+
+
 def test_the_elbow_is_found_among_steps_of_large_k():
     assert fit(scattered(120, 30, 64, 3), range(40, 201, 40)).best_k == 120
 

@@ -9,7 +9,7 @@ from ..criteria.options import Options
 from ..kmeans.dataset import Dataset
 from ..kmeans.sample import Sample
 from ..kmeans.sample_fits import SampleFits
-from ..kmeans.sweep import sample_size
+from ..kmeans.sweep import most_searched, sample_size
 from .evidence import ALWAYS_TRIED, STEP, Evidence
 from .probe import also_fitted, probe_limit, probed
 from .rule import NOTABLE, Support, support_for
@@ -31,12 +31,14 @@ def planned(options: Options) -> Sequence[int]:
 def explore(data: Dataset, options: Options, rng: np.random.Generator) -> tuple[Sample, SampleFits]:
     """Draw the sample, and fit it at every k that bears on the answer."""
     asked, tried = options.ks, _tried(options)
-    sample = data.sample(sample_size(data, asked[-1] if asked else SIZED_FOR), max(tried), rng)
+    # Every row is measured against the rough centres that steer the draw, so they are few.
+    rough = min(max(tried), most_searched(data.parts.shape[1]))
+    sample = data.sample(sample_size(data, asked[-1] if asked else SIZED_FOR), rough, rng)
     sample_fits = SampleFits.of(data, sample, options.n_init, rng)
     if asked is None:
         limit = probe_limit(sample_fits)
         if not sample.complete and len(sample) < (size := PROBED_ROWS * limit):
-            sample = data.sample(size, max(tried), rng)
+            sample = data.sample(size, rough, rng)
             sample_fits = SampleFits.of(data, sample, options.n_init, rng)
         return sample, probed(sample_fits.fitted(tried), limit)
     sample_fits = sample_fits.fitted(tried)

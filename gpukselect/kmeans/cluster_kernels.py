@@ -135,11 +135,12 @@ def add_rows(which: Array, data: Labelled, sums: Array) -> None:
 
 @kernel
 def find_splits(
-    clusters: Array, data: Labelled, members: Members, halves: Array, gains: Array
+    clusters: Array, data: Labelled, members: Members, centers: Array, halves: Array, gains: Array
 ) -> None:
     """Write each cluster's two halves, (centres, 2, width), and the inertia that they would save.
 
-    A large cluster is judged by evenly spaced rows and its farthest one.
+    A large cluster is judged by evenly spaced rows and its farthest one. They are taken from its
+    centre, or the rounding of a far cluster's mean would pass for a gain.
     """
     (rows, weights, _, squared), (order, offsets) = data, members
     width = rows.shape[1]
@@ -164,11 +165,12 @@ def find_splits(
                 coming = own[min(at + 2, picks - 1) * len(own) // picks]
                 for j in range(0, width, SPAN):
                     prefetch(rows, coming, j)
-                    store(points, count, j, span(rows, i, j))
-                    add_span(rows, i, j, shares[count], mean, 0, j)
+                    store(points, count, j, span(rows, i, j) - span(centers, c, j))
+                    add_span(points, count, j, shares[count], mean, 0, j)
                 count += 1
         for j in range(width):
             center[0, j] = mean[0, j] / mass[0]
         gains[c] = halve(points, shares, zeros[:count], center, mass, found)[0]
         for j in range(width):
-            halves[c, 0, j], halves[c, 1, j] = found[0, 0, j], found[1, 0, j]
+            for side in range(2):
+                halves[c, side, j] = centers[c, j] + found[side, 0, j]

@@ -20,8 +20,8 @@ from .cluster_kernels import CANDIDATES, Labelled, Members
 from .fit import Fit, host_labels
 from .lloyd import StoppingRule
 
-FACTOR = 1.5  # by which one round of splits may multiply the clusters
-REPAIRS = 24  # rounds of swaps at one k, at most
+FACTOR = 1.5  # by which one step may multiply the clusters
+REPAIRS = 24  # steps at one k that may swap, and as many again to fill empty clusters
 STALE = 0.05  # a split is judged again once its centre's move gains this share of what it would
 TASK_VALUES = 2**18  # of the rows that one task reads, at least
 MOST_TASKS = 64
@@ -40,8 +40,8 @@ def grow(
     clusters.improve(len(start), stopping.tolerance, splitting=False)
     for k in track(ks, len(ks)):
         while (count := clusters.count) < k:
-            rounds = np.ceil(np.log(k / count) / np.log(FACTOR))
-            size = min(k, int(np.ceil(count * (k / count) ** (1 / rounds))))
+            steps = np.ceil(np.log(k / count) / np.log(FACTOR))
+            size = min(k, int(np.ceil(count * (k / count) ** (1 / steps))))
             clusters.improve(size, stopping.tolerance)
             if clusters.count == count:
                 return
@@ -61,16 +61,12 @@ class _Clusters:
     def __init__(
         self, backend: Backend, block: Block, space: Space, start: Array, most: int
     ) -> None:
-        rows, labels = (
-            to_host(block.values),
-            host_labels(backend, block.values, Centers.stack([start])),
-        )
+        rows, weights = to_host(block.values), to_host(block.weights)
+        labels = host_labels(backend, block.values, Centers.stack([start]))[0].astype(np.int32)
         self.backend, self.space, self.columns = backend, space, rows.shape[1]
         rows = padded(rows, rows.dtype) if self.columns % SPAN else np.ascontiguousarray(rows)
         size, width = rows.shape
-        self.data = Labelled(
-            rows, to_host(block.weights), labels[0].astype(np.int32), np.empty(size)
-        )
+        self.data = Labelled(rows, weights, labels, np.empty(size))
         self.members = Members(np.empty(size, np.int64), np.empty(most + 1, np.int64))
         self.count = len(start)
         self.centers, self.sums = np.zeros((most, width), rows.dtype), np.zeros((most, width))
@@ -180,6 +176,8 @@ class _Clusters:
         reached = np.flatnonzero(np.bincount(targets))
         self._in_tasks(receive, reached)
         self.touched = np.union1d(clusters, reached)
+        traded = np.bincount(np.r_[targets, before[moved]], minlength=len(self.gains))
+        self.gains[2 * traded > np.diff(self.members.offsets)] = np.nan  # Its split is out of date.
         self.masses = self._totals(data.weights)
         self.inertias = self._totals(data.weights * data.squared)
 
@@ -188,7 +186,10 @@ class _Clusters:
 
     def _relist(self, clusters: Array) -> Array:
         """Find the neighbours of these clusters anew, and return all that are listed."""
-        centers = self.centers[: self.count]
+        if not len(clusters):
+            return clusters
+        # In float32, the product would lose the distances within a tight group far away.
+        centers = self.centers[: self.count].astype(np.float64)
         halves = np.vecdot(centers, centers) / 2
 
         def task(first: int) -> None:
@@ -201,7 +202,7 @@ class _Clusters:
     def _by_gain(self) -> Array:
         """The clusters that can be split, best first."""
         gains = self.gains[: self.count]
-        arrays = self.data, self.members, self.halves, self.gains
+        arrays = self.data, self.members, self.centers, self.halves, self.gains
         unknown = np.flatnonzero(np.isnan(gains))
         self._in_tasks(lambda some: kernels.find_splits(some, *arrays), unknown)
         return np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]

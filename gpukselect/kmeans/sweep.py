@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..backends.protocol import Backend, Centers, Fitter, SamplingPlan
+from ..backends.protocol import Backend, Centers, Fitter
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.local import Local
@@ -15,12 +16,13 @@ from .fit import Fit
 from .growth import grow
 from .lloyd import CONVERGED, SMALL_K, StoppingRule, lloyd, settle
 from .projection import search_basis
-from .sample import Sample, draw
+from .sample import Sample
 from .search import search
 from .seeding import seed_rows
 
 NARROW = 8  # columns, up to which local optima are many and close, and more rows are cheap
 LEAST_SAMPLE = 10_000
+ROWS_PER_CENTER = 128  # in the sample, at least
 CONVERGED_ROWS = 20_000  # up to which data that is its own sample runs to convergence
 COPIED_VALUES = 2**24  # of rows that live elsewhere, up to which they are fitted on a copy
 LEAST_PASSES = 4  # over all rows, that a k may take
@@ -32,7 +34,7 @@ ON_A_SAMPLE = StoppingRule(1e-4, 20, momentum=0.7)
 def sample_size(data: Dataset, k: int) -> int:
     """Centres fitted on m rows lose about k / m of the inertia, whatever the number of columns."""
     share = data.stats.rows // (8 if data.parts.shape[1] <= NARROW else 16)
-    return int(np.clip(share, max(LEAST_SAMPLE, 128 * k), max(65_536, 4096 * k)))
+    return int(np.clip(share, max(LEAST_SAMPLE, ROWS_PER_CENTER * k), max(65_536, 4096 * k)))
 
 
 def fit_sample(
@@ -52,7 +54,7 @@ def fit_sample(
     from the fit of a smaller k, which may be among those `known` already.
     """
     block, ks, fits = backend.hold(block), sorted(set(ks)), {}
-    most = _most_searched(block.values.shape[1]) if n_init else 0
+    most = most_searched(block.values.shape[1]) if n_init else 0
     if small := [k for k in ks if k <= most]:
         starts = _search(backend, block, small, n_init, rng)
         fits = refine(backend, block, starts, spherical=spherical, stopping=stopping)
@@ -60,11 +62,13 @@ def fit_sample(
         smaller = {k: fit for k, fit in {**(known or {}), **fits}.items() if k <= large[0]}
         start = smaller[max(smaller)].centers if smaller else _seeds(block, large[0], rng)
         space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
-        fits |= grow(backend, block, space, start, large, _above_noise(stopping, block, large))
+        # A larger sample than usual makes each step dearer, so it gets no more of them.
+        noise = max(large[-1] / len(block), 1 / ROWS_PER_CENTER)
+        fits |= grow(backend, block, space, start, large, _above_noise(stopping, block, noise))
     return fits
 
 
-def _most_searched(n_columns: int) -> int:
+def most_searched(n_columns: int) -> int:
     """The largest k at which restarts repay their cost. Few columns have more local optima."""
     return int(np.clip(2048 // n_columns, SMALL_K, 192))
 
@@ -88,15 +92,15 @@ def refine(
     block = backend.hold(block)
     space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
     starts = {k: space.admit(centers) for k, centers in starts.items()}
-    return settle(
-        Local(backend, block), space, starts, _above_noise(stopping, block, starts), block
-    )
+    stopping = _above_noise(stopping, block, max(starts, default=0) / len(block))
+    return settle(Local(backend, block), space, starts, stopping, block)
 
 
-def _above_noise(stopping: StoppingRule, block: Block, ks: Iterable[int]) -> StoppingRule:
-    """Gains far below a sample's own error, k / m, are not real."""
-    error = max(ks, default=0) / len(block) if len(block) > LEAST_SAMPLE else 0.0
-    return replace(stopping, tolerance=max(stopping.tolerance, error / 10))
+def _above_noise(stopping: StoppingRule, block: Block, noise: float) -> StoppingRule:
+    """Gains far below a sample's own error, a share of about k / m, are not real."""
+    if len(block) <= LEAST_SAMPLE:
+        return stopping
+    return replace(stopping, tolerance=max(stopping.tolerance, noise / 10))
 
 
 def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, Fit]:
@@ -121,11 +125,16 @@ def finish(data: Dataset, sample: Sample, fits: Mapping[int, Fit]) -> dict[int, 
 
 def _all_rows(data: Dataset, sample: Sample) -> Block | None:
     """The working rows of positive weight, unless they are too many to bring to this process."""
-    if sample.complete:
-        return sample.block
-    if data.stats.rows * data.parts.shape[1] > COPIED_VALUES:
-        return None
-    return draw(data.parts, data.space, SamplingPlan(seed=0, floor=0.0), data.stats.rows).block
+    if data.parts.shape[0] * data.parts.shape[1] > COPIED_VALUES:
+        return sample.block if sample.complete else None
+    pieces = data.parts.reduce(partial(_working_rows, data.space))
+    rows, weights = map(np.concatenate, zip(*pieces, strict=True))
+    return Block(rows, weights)
+
+
+def _working_rows(space: Space, backend: Backend, block: Block) -> list[tuple[Array, Array]]:
+    weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
+    return [(to_host(backend.prepare(block.values, space))[weights > 0], weights[weights > 0])]
 
 
 def _descended(
