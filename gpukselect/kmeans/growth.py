@@ -23,6 +23,7 @@ from .lloyd import StoppingRule
 FACTOR = 1.5  # by which one step may multiply the clusters
 REPAIRS = 24  # steps at one k that may swap, and as many again to fill empty clusters
 STALE = 0.05  # a split is judged again once its centre's move gains this share of what it would
+MISFIT = 2  # × the median squared distance, beyond which a row may be in the wrong cluster
 TASK_VALUES = 2**18  # of the rows that one task reads, at least
 MOST_TASKS = 64
 
@@ -46,7 +47,8 @@ def grow(
             if clusters.count == count:
                 return
         for step in range(REPAIRS + stopping.passes):
-            if not clusters.improve(k, stopping.tolerance, splitting=step < REPAIRS):
+            changed = clusters.improve(k, stopping.tolerance, splitting=step < REPAIRS)
+            if not (changed or clusters.relabel_misfits()):
                 break
         for _ in range(REPAIRS):
             if clusters.masses.all():
@@ -101,6 +103,29 @@ class _Clusters:
         if len(near):
             self._step(near)
         return len(near) > 0
+
+    def relabel_misfits(self) -> bool:
+        """Measure the worst-fitted rows against every centre, and return whether any moved.
+
+        A stray row's own group need not be a neighbour of the cluster that it was left in.
+        """
+        rows, _, labels, squared = self.data
+        far = np.flatnonzero(squared > MISFIT * np.median(squared))
+        far = far[np.argsort(-squared[far], kind="stable")[: len(rows) * CANDIDATES // self.count]]
+        if not len(far):
+            return False
+        centers = Centers.stack([self.centers[: self.count, : self.columns]])
+        found = host_labels(self.backend, rows[far, : self.columns], centers)[0]
+        before = labels[far]
+        # Where the nearest centre is listed, the row is only waiting for the next step.
+        stray = (self.neighbours[before] != found[:, None]).all(axis=1)
+        if stray.any():
+            labels[far[stray]] = found[stray]
+            changed = np.union1d(before[stray], found[stray])
+            self.gains[changed] = np.nan
+            self._regroup()
+            self._step(changed)
+        return bool(stray.any())
 
     def _move(self, tolerance: float) -> Array:
         """Move centres to their means where the last step left a gain, and return which."""
@@ -177,7 +202,9 @@ class _Clusters:
         self._in_tasks(receive, reached)
         self.touched = np.union1d(clusters, reached)
         traded = np.bincount(np.r_[targets, before[moved]], minlength=len(self.gains))
-        self.gains[2 * traded > np.diff(self.members.offsets)] = np.nan  # Its split is out of date.
+        self.gains[2 * traded >= np.diff(self.members.offsets)] = (
+            np.nan
+        )  # Its split is out of date.
         self.masses = self._totals(data.weights)
         self.inertias = self._totals(data.weights * data.squared)
 

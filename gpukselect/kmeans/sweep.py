@@ -62,9 +62,8 @@ def fit_sample(
         smaller = {k: fit for k, fit in {**(known or {}), **fits}.items() if k <= large[0]}
         start = smaller[max(smaller)].centers if smaller else _seeds(block, large[0], rng)
         space = Space.identity(block.values.shape[1], block.values.dtype, spherical)
-        # A larger sample than usual makes each step dearer, so it gets no more of them.
-        noise = max(large[-1] / len(block), 1 / ROWS_PER_CENTER)
-        fits |= grow(backend, block, space, start, large, _above_noise(stopping, block, noise))
+        stopping = _above_noise(stopping, block, 1 / ROWS_PER_CENTER)
+        fits |= grow(backend, block, space, start, large, stopping)
     return fits
 
 
