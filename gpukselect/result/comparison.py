@@ -69,12 +69,12 @@ def of_model(found: Findings, k: int, name: str, span: range) -> Contrast:
 
 
 def of_table(cells: pd.DataFrame, members: Members, alone: bool = False) -> Comparison:
-    """`cells` has the members' rows. A column that was given `alone` is never left out."""
+    """`cells` has the members' rows. A column that is given `alone` is likelier to be prose."""
     compared = Comparison()
     for name, column in cells.infer_objects().items():
         if column.dtype.kind not in "biufM" and _is_prose(column, alone):
             compared.texts.append(column)
-        elif alone or not _is_identifier(str(name), column):
+        elif not _is_identifier(str(name), column):
             compared.leading.extend(of_column(str(name), column, members, tested=True))
     return compared
 

@@ -94,10 +94,9 @@ def _portraits_by(found: Findings, k: int, by: Any) -> list[Portrait]:
     if terms is not None:
         compared, words = Comparison(), distinctive(Terms(cells, terms, members))
     else:
-        alone = cells.ndim == 1
-        if alone:
+        if cells.ndim == 1:
             cells = cells.to_frame("value" if cells.name is None else cells.name)
-        compared = of_table(cells, members, alone)
+        compared = of_table(cells, members, alone=cells.shape[1] == 1)
         words = _words(compared, members, k)
     exact, portraits = found.sample is not None and found.sample.complete, []
     for cluster, (name, sentence) in enumerate(describe(found, k)[["name", "traits"]].to_numpy()):
