@@ -15,32 +15,61 @@ T = TypeVar("T")
 DELAY = 1.5  # seconds before a bar is worth showing
 
 
+class _InTerminal:
+    def __init__(self, console: Any) -> None:
+        from rich.progress import Progress
+
+        self.progress = Progress(
+            console=console,
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self.progress.start()
+        self.task = self.progress.add_task("")
+
+    def update(self, stage: str, done: int, total: int | None) -> None:
+        self.progress.update(
+            self.task, description=stage, completed=done, total=total, refresh=True
+        )
+
+    def stop(self) -> None:
+        self.progress.stop()
+
+
+class _InNotebook:
+    """Plain HTML, since Rich's bar needs ipywidgets there and warns without it."""
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self.handle = display({"text/html": ""}, raw=True, display_id=True)
+
+    def update(self, stage: str, done: int, total: int | None) -> None:
+        amount = f' value="{done}" max="{total}"' if total else ""
+        self.handle.update({"text/html": f"<progress{amount}></progress> {stage}"}, raw=True)
+
+    def stop(self) -> None:
+        self.handle.update({"text/html": ""}, raw=True)
+
+
 class _Bar:
     def __init__(self, delay: float) -> None:
         self.due = time.monotonic() + delay
         self.stage = ""
         self.owned = False
-        self.display: Any = None
+        self.display: _InTerminal | _InNotebook | None = None
 
     def show(self, done: int, total: int | None) -> None:
         if time.monotonic() < self.due:
             return
         if self.display is None:
             from rich.console import Console
-            from rich.progress import Progress
 
-            self.display = Progress(
-                console=Console(stderr=True),
-                transient=True,
-                auto_refresh=False,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self.display.start()
-            self.task = self.display.add_task("")
-        self.display.update(
-            self.task, description=self.stage, completed=done, total=total, refresh=True
-        )
+            console = Console(stderr=True)
+            self.display = _InNotebook() if console.is_jupyter else _InTerminal(console)
+        self.display.update(self.stage, done, total)
         self.due = time.monotonic() + 0.1
 
 

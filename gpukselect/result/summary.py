@@ -57,7 +57,9 @@ def shown_clusters(found: Findings) -> tuple[pd.DataFrame, str]:
     described = describe(found, k)[: SHOWN_CLUSTERS * (k > 1)]
     lines = [f"describe() has the other {k - SHOWN_CLUSTERS:,}."] * (k > SHOWN_CLUSTERS)
     if k > 1 and described["name"].str.fullmatch(r"Cluster \d+").all():
-        lines.append("No one column marks a cluster. describe(by=...) names each by its texts or other data.")
+        lines.append(
+            "No one column marks a cluster. describe(by=...) names each by its texts or other data."
+        )
     return described, " ".join(lines)
 
 
