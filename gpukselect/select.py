@@ -146,7 +146,8 @@ def fit_and_choose(
         model = Model.of(data, fits, given.table, preparation)
         if earlier:
             overlaps = earlier.overlaps(data, fits)
-            model = replace(model, inherited={k: earlier.ids_for(overlaps[k]) for k in fits})
+            ids = {k: earlier.ids_for(overlaps[k], fits[k].centers, data.space) for k in fits}
+            model = replace(model, inherited=ids)
 
         stage("Scoring")
         widths = silhouettes(data, sample, fits, options, rng)

@@ -25,6 +25,7 @@ class Sample:
     importances: Array  # threshold / importance is how many rows one stands for, if above 1
     priorities: Array
     threshold: float  # the priority that a row had to beat; 0 if every row is here
+    imputed: Array | None = None  # as `rows`, but with any blanks filled at random
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -47,18 +48,24 @@ class Sample:
     def block(self) -> Block:
         return Block(self.rows, self.weights)
 
+    @property
+    def evidence(self) -> Block:
+        """The rows that k is chosen on. Blanks that were filled alike would look like groups."""
+        return self.block if self.imputed is None else Block(self.imputed, self.weights)
+
     def head(self, size: int) -> "Sample":
         if size >= len(self):
             return self
         return self._take(slice(size), float(self.priorities[size]))
 
     def on_host(self) -> "Sample":
-        return replace(self, rows=to_host(self.rows))
+        return replace(self, rows=to_host(self.rows), imputed=to_host(self.imputed))
 
     def _take(self, which: slice | Array, threshold: float) -> "Sample":
         arrays = self.rows, self.positions, self.user_weights, self.importances, self.priorities
         rows, positions, user_weights, importances, priorities = (a[which] for a in arrays)
-        return Sample(rows, positions, user_weights, importances, priorities, threshold)
+        imputed = None if self.imputed is None else self.imputed[which]
+        return Sample(rows, positions, user_weights, importances, priorities, threshold, imputed)
 
 
 def draw(parts: Partitions, space: Space, plan: SamplingPlan, most: int) -> Sample:
@@ -67,10 +74,12 @@ def draw(parts: Partitions, space: Space, plan: SamplingPlan, most: int) -> Samp
     sample, masses = parts.reduce(task, partial(_merge, most))
     if space.treatment and space.treatment.prototypes:
         order = np.argsort(sample.positions)  # so that the seed has no say where all are drawn
-        rows = to_host(sample.rows)[order]
-        space.treatment.prototypes.fill(rows.T, np.random.default_rng(0))
-        rows = rows[np.argsort(order)]
-        sample = replace(sample, rows=parts.backend.prepare(rows, space.untreated))
+        filled = []
+        for rng in None, np.random.default_rng(0):
+            rows = to_host(sample.rows)[order]
+            space.treatment.prototypes.fill(rows.T, rng)
+            filled.append(parts.backend.prepare(rows[np.argsort(order)], space.untreated))
+        sample = replace(sample, rows=filled[0], imputed=filled[1])
     sample = replace(sample, rows=parts.backend.xp.asarray(sample.rows))
     if plan.centers is None or sample.complete:
         return sample
@@ -104,7 +113,7 @@ def _draw_block(
     order = order[:most]
     positions = drawn.positions[order]
     weights = np.ones(len(order)) if block.weights is None else to_host(block.weights[positions])
-    if space.treatment and space.treatment.prototypes:  # `draw` fills the blanks, at random.
+    if space.treatment and space.treatment.prototypes:  # `draw` fills the blanks.
         rows = replace(space.treatment, prototypes=None).apply(block.values[positions], space.dtype)
     else:
         rows = backend.prepare(block.values[positions], space)

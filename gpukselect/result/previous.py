@@ -27,6 +27,7 @@ TILE_ROWS = 2**20
 class Previous:
     model: Model
     k: int
+    reach: float  # the distance from its centre beyond which a row was unusual
 
     @classmethod
     def of(cls, previous: Any, spherical: bool) -> "Previous":
@@ -37,7 +38,8 @@ class Previous:
             )
         if spherical and not previous.model.space.spherical:
             raise ValueError("metric is 'cosine', but previous was fitted with 'euclidean'.")
-        return cls(previous.model, previous.best_k)
+        model, k = previous.model, previous.best_k
+        return cls(model, k, previous.usual_distance(k))
 
     def request(self, given: Request) -> Request:
         preparation = self.model.preparation
@@ -79,12 +81,18 @@ class Previous:
         joint = data.parts.reduce(partial(_overlaps, data.space, stack))
         return dict(zip(fits, np.split(joint, np.cumsum(list(fits))[:-1], axis=1), strict=True))
 
-    def ids_for(self, overlap: Array) -> Array:
-        """Each new cluster's id: by the matching that keeps most rows, or else a fresh one."""
+    def ids_for(self, overlap: Array, centers: Array, space: Space) -> Array:
+        """Each new cluster's id: by the matching that keeps most rows, or else a fresh one.
+
+        A new group far from every earlier centre is still nearest to one, but is not its heir.
+        """
         from scipy.optimize import linear_sum_assignment
+        from scipy.spatial.distance import cdist
+
+        far = cdist(self.centers_in(space), centers) * space.unit > self.reach
 
         earlier, ids = self.model.ids(self.k), np.full(overlap.shape[1], -1, np.int32)
-        old, new = linear_sum_assignment(overlap, maximize=True)
+        old, new = linear_sum_assignment(overlap * np.where(far, 1e-3, 1), maximize=True)
         shared = overlap[old, new] > 0
         ids[new[shared]] = earlier[old[shared]]
         by_size = np.argsort(-overlap.sum(axis=0), kind="stable")
