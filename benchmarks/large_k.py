@@ -3,7 +3,8 @@
     python -m benchmarks.large_k FOLDER [SECTION ...] [--work WORK ...]
 
 FOLDER holds real embeddings: every array of 384 columns in its .npy and .npz files is used.
-Each peer trains and then assigns all rows, once for each k.
+Each peer trains and then assigns all rows, once for each k. The sections are `real` (the
+default: 200,000 x 384, mixed from FOLDER), `long` (1M x 128) and `wide` (100,000 x 1,536).
 """
 
 import argparse
@@ -24,6 +25,7 @@ WORK = {
     "100..1000": range(100, 1001, 100),
 }
 FAISS_STEPS = 10  # as SuperKMeans takes; its own default of 25 is slower
+FLAT_UP_TO = 128  # the k up to which SuperKMeans advises against its hierarchical mode
 REPEAT_FOR = 1.0  # seconds
 
 
@@ -80,7 +82,7 @@ def superkmeans(X, ks, hierarchical):
     from superkmeans import SuperKMeans
 
     def fit(k):
-        model = SuperKMeans(k, X.shape[1], hierarchical=hierarchical)
+        model = SuperKMeans(k, X.shape[1], hierarchical=hierarchical and k > FLAT_UP_TO)
         centers = model.train(X)
         return centers, model.assign(X, centers)  # faster than `assign_training_points`
 
@@ -123,7 +125,7 @@ def compare(X, works):
         "faiss": faiss,
     }
     for method in (ours, *peers.values()):
-        method(X[:20_000], [10, 100])
+        method(X[:20_000], [10, 200])
     print(f"\n{len(X):,} x {X.shape[1]:,}. For each peer: its seconds, those over ours, and our")
     print("inertia over its own (the mean over k, then the worst).")
     print(f"{'k':>10}{'ours':>8}" + "".join(f"{name:>30}" for name in peers), flush=True)
