@@ -187,3 +187,16 @@ def group_support(measured, count_weights, group_weights):
         blur = norm.pdf(np.log(chances.index), np.log(k), 2 * measured.at[k, "vagueness"] + 1e-6)
         support += grouped * chance * blur / blur.sum()
     return support
+
+
+def treated(values, treatment):
+    """Each row capped, on its log scales, and filled from the likeliest prototype."""
+    knees, typical, rows = treatment.knees, treatment.prototypes, []
+    for row in values.astype(float).clip(*treatment.caps):
+        row = np.array(
+            [np.arcsinh(x / knee) if knee else x for x, knee in zip(row, knees, strict=True)]
+        )
+        squares = np.nansum(((row - typical.means) / typical.scale) ** 2, axis=1)
+        likeliest = np.argmax(np.log(typical.shares) - squares / (2 * typical.variance))
+        rows.append(np.where(np.isnan(row), typical.means[likeliest], row))
+    return np.array(rows)

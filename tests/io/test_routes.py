@@ -1,0 +1,241 @@
+"""One table gives one result, whatever its format and whichever way it comes in."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pytest
+import xarray
+from deltalake import write_deltalake
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
+
+from gpukselect import load, select_k
+from gpukselect.cli import select_command
+
+from ..cli.conftest import run  # noqa: F401
+from ..examples import TRI
+from ..scale.conftest import tiny_blocks  # noqa: F401
+
+FRAME = pd.DataFrame(TRI, columns=["x", "y"])
+QUICK = {"k": [2, 3], "criteria": ["elbow"], "n_init": 2}
+COLUMNS = {
+    "id": lambda rng, n: rng.permutation(n) + 1000,
+    "age": lambda rng, n: rng.integers(18, 80, n),
+    "spend": lambda rng, n: rng.lognormal(5, 1.5, n).round(2),
+    "gappy": lambda rng, n: np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n).round(3)),
+    "member": lambda rng, n: rng.random(n) < 0.3,
+    "town": lambda rng, n: rng.choice(["Oslo", "Besançon", 'a "b", c'], n),
+    "price": lambda rng, n: [f"${value:,}" for value in rng.integers(500, 900, n) * 3],
+    "rate": lambda rng, n: [f"{value}%" for value in rng.integers(0, 100, n)],
+    "version": lambda rng, n: np.full(n, 2.5),
+}
+WRITERS = {
+    "a.csv": lambda frame, path: frame.to_csv(path, index=False),
+    "a.tsv.gz": lambda frame, path: frame.to_csv(path, sep="\t", index=False),
+    "a.txt": lambda frame, path: frame.to_csv(path, sep="\t", index=False, encoding="utf-16"),
+    "000000_0": lambda frame, path: frame.to_parquet(path, row_group_size=25),
+    "a.feather": lambda frame, path: frame.to_feather(path),
+    "a.jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "a.json": lambda frame, path: frame.to_json(path, orient="records"),
+    "a.xlsx": lambda frame, path: frame.to_excel(path, index=False),
+}
+
+
+@settings(max_examples=8, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(st.sets(st.sampled_from(list(COLUMNS)), min_size=2), st.integers(60, 120), st.booleans())
+def test_one_table_gives_one_result_by_every_route(run, monkeypatch, names, rows, streamed):  # noqa: F811
+    rng = np.random.default_rng(rows)
+    columns = {name: make(rng, rows) for name, make in COLUMNS.items() if name in names}
+    frame = pd.DataFrame(columns).assign(x=TRI[: 2 * rows : 2, 0].round(4))
+    expected = select_k(frame, **QUICK)
+    routes = [pl.from_pandas(frame), pa.table(frame), dd.from_pandas(frame, 3), *WRITERS]
+    with monkeypatch.context() as patched:
+        if streamed:
+            patched.setattr("gpukselect.partitions.stored.LOADED_BYTES", 0)
+            patched.setattr("gpukselect.io.delimited.BATCH_BYTES", 900)
+        for name, write in WRITERS.items():
+            write(frame, name)
+        for X in routes:
+            result = select_k(X, **QUICK)
+            assert_frame_equal(result.preparation, expected.preparation)
+            assert_allclose(result.table, expected.table, 1e-6)
+            assert_array_equal(result.labels, expected.labels)
+            assert_array_equal(expected.predict(X), expected.labels)
+        ran = run("select a.csv --k 2,3 --criteria elbow --n-init 2 --json --labels out.csv")
+    assert json.loads(ran.out)["columns"] == list(expected.columns)
+    assert_array_equal(pd.read_csv("out.csv").cluster, expected.labels)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_partition_describes_and_is_not_clustered(run, request, streamed):  # noqa: F811
+    FRAME.assign(store=np.repeat([101, 102, 340], 100)).to_parquet("rows", partition_cols=["store"])
+    if streamed:
+        request.getfixturevalue("tiny_blocks")
+    for X in (
+        "rows",
+        pd.read_parquet("rows"),
+        dd.read_parquet("rows"),
+        ds.dataset("rows", partitioning="hive"),
+    ):
+        assert select_k(X, 3).preparation.use.tolist() == ["clustered", "clustered", "described"]
+    assert json.loads(run("select rows --k 3 --json").out)["columns"] == ["x", "y"]
+
+
+def test_an_index_is_not_clustered_and_lists_and_tensors_are(tmp_path):
+    indexed = FRAME.set_axis(pd.Index(np.arange(300) % 7 * 1.5, name="lot"))
+    indexed.to_parquet(tmp_path / "a.parquet")
+    for X in tmp_path / "a.parquet", pa.Table.from_pandas(indexed):
+        assert select_k(X, **QUICK).columns == ("x", "y")
+    tensors = pa.table({"v": pa.FixedShapeTensorArray.from_numpy_ndarray(TRI)})
+    lists = pd.DataFrame({"v": list(TRI), "text": "a"})
+    for X in tensors, lists, pl.DataFrame({"v": TRI}), pl.DataFrame({"v": TRI.tolist()}):
+        assert_array_equal(select_k(X, **QUICK).labels, select_k(TRI, **QUICK).labels)
+
+
+def test_a_delta_table_gives_its_current_rows(tmp_path, monkeypatch):
+    write_deltalake(tmp_path / "lake", FRAME)
+    write_deltalake(tmp_path / "lake", FRAME[::2].reset_index(drop=True), mode="overwrite")
+    assert select_k(tmp_path / "lake", **QUICK).rows == 150
+    with pytest.raises(ValueError, match="Delta Lake table lake"):
+        select_k(tmp_path)
+    monkeypatch.setitem(sys.modules, "deltalake", None)
+    with pytest.raises(ValueError, match=r"Delta Lake.*`delta` extra"):
+        select_k(tmp_path / "lake")
+
+
+def test_a_folder_names_the_files_that_it_skips_and_a_pattern_is_expanded(tmp_path):
+    FRAME[:100].to_csv(tmp_path / "a.csv", index=False)
+    FRAME[100:200].to_csv(tmp_path / "b.txt", index=False)
+    FRAME[200:].to_parquet(tmp_path / "000000_0")
+    result = select_k(tmp_path, **QUICK)
+    assert result.rows == 200
+    assert any("b.txt" in note for note in result.notes)
+    assert select_k(str(tmp_path / "*"), **QUICK).rows == 300
+
+
+def test_no_column_is_dropped_for_a_word_in_its_name():
+    rng = np.random.default_rng(0)
+    names = ["Sales to date", "Minutes on phone", "Price index", "id", "zip", "Paid on", "cluster"]
+    frame = pd.DataFrame(rng.normal(300, 30, (200, 7)).round(), columns=names)
+    frame["Sales to date"] = rng.normal(50_000, 9000, 200).round()
+    frame["population"] = np.sort(rng.normal(5e6, 1e6, 200).round())
+    assert select_k(frame, **QUICK).columns == tuple(frame)
+
+
+def test_identifiers_are_known_by_their_values():
+    rng = np.random.default_rng(0)
+    codes = {
+        "a": rng.permutation(300),
+        "b": rng.integers(10**9, 10**10, 300),
+        "c": np.cumsum(rng.geometric(0.01, 300)),
+        "d": np.arange(300) % 100,
+    }
+    found = select_k(FRAME.assign(**codes), **QUICK).preparation
+    assert found.reason[list(codes)].tolist() == ["identifier"] * 4
+
+
+def test_columns_and_exclude():
+    frame = FRAME.assign(z=TRI[::-1, 0], plan=["a", "b", "c"] * 100)
+    assert select_k(frame, exclude="Z", **QUICK).preparation.use["z"] == "ignored"
+    named = select_k(frame, columns=["y", "plan"], **QUICK)
+    assert named.columns == ("y", "plan=a", "plan=b", "plan=c")
+    assert named.preparation.use["z"] == "described"
+    wide = np.c_[TRI, TRI]
+    by_place = select_k(wide, columns=[0, 1], **QUICK)
+    assert_array_equal(by_place.predict(wide), select_k(TRI, **QUICK).labels)
+    with pytest.raises(ValueError, match='Did you mean "plan"'):
+        select_k(frame, columns=["plans"])
+
+
+@pytest.mark.parametrize("last", ["Min", "Total", "Average"])
+def test_a_row_is_a_total_only_by_arithmetic(last):
+    frame = FRAME.add(20).assign(name=[f"p{at}" for at in range(299)] + [last])
+    assert select_k(frame, **QUICK).rows == 300
+    statistic = {"Min": "min", "Total": "sum", "Average": "mean"}[last]
+    frame.loc[299, ["x", "y"]] = frame.loc[:298, ["x", "y"]].agg(statistic).round(2)
+    result = select_k(frame, **QUICK)
+    assert (result.rows, result.labels[299], result.sizes_for(3).sum()) == (299, -1, 299)
+    assert "row 299" in result.notes[-1]
+
+
+def test_predict_guesses_nothing_away(run):  # noqa: F811
+    select_k(FRAME, 3).save("model")
+    Path("a.csv").write_text("name,x,y\nAnn,0,1\nBo,9,2\nCy,,\nMin,0,1\n")
+    ran = run("predict model a.csv")
+    labels = [line.rpartition(",")[2] for line in ran.out.splitlines()[1:]]
+    assert (labels[2], labels[3], "line 4" in ran.err) == ("", labels[0], True)
+    Path("a.csv").write_text("name,x,y\nAnn,tbd,25k\nBo,9,2\nCy,3,4\nDi,0,1\n")
+    ran = run("predict model a.csv")
+    assert (ran.status, ran.out) == (1, "")
+    assert 'line 2, column "x": "tbd"' in ran.err
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("change", [lambda frame: frame[::-1], lambda f: pd.concat([f, f[:1]])])
+def test_labels_are_not_written_beside_other_rows(run, monkeypatch, request, change, streamed):  # noqa: F811
+    def fit_then_change(*arguments, **options):
+        result = select_k(*arguments, **options)
+        before = Path("a.csv").stat()
+        change(FRAME).to_csv("b.csv", index=False)
+        os.utime("b.csv", ns=(before.st_atime_ns, before.st_mtime_ns))
+        Path("b.csv").replace("a.csv")
+        return result
+
+    if streamed:
+        request.getfixturevalue("tiny_blocks")
+    FRAME.to_csv("a.csv", index=False)
+    monkeypatch.setattr(select_command, "select_k", fit_then_change)
+    ran = run("select a.csv --k 3 --labels out.csv")
+    assert (ran.status, "a.csv has changed" in ran.err, Path("out.csv").exists()) == (
+        1,
+        True,
+        False,
+    )
+
+
+def test_a_mapped_file_that_is_rewritten_gives_no_labels(tmp_path):
+    np.save(tmp_path / "a.npy", TRI)
+    mapped = np.load(tmp_path / "a.npy", mmap_mode="r+")
+    result = select_k(mapped, **QUICK)
+    mapped[:] = TRI[::-1]
+    with pytest.raises(ValueError, match="has changed"):
+        _ = result.labels
+
+
+def test_a_hidden_sheet_is_not_read(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        FRAME[:50].to_excel(book, sheet_name="Shown", index=False)
+        FRAME.to_excel(book, sheet_name="Lookup", index=False)
+        book.sheets["Lookup"].sheet_state = "hidden"
+    assert select_k(tmp_path / "a.xlsx", **QUICK).rows == 50
+
+
+def test_other_kinds_of_table():
+    expected = select_k(FRAME, **QUICK)
+    for X in FRAME.astype({"x": pd.SparseDtype(float, 0)}), pl.from_pandas(FRAME).lazy():
+        assert_array_equal(select_k(X, **QUICK).labels, expected.labels)
+    assert_array_equal(
+        select_k(xarray.DataArray(TRI), **QUICK).labels, select_k(TRI, **QUICK).labels
+    )
+    assert select_k(FRAME.x, **QUICK).columns == ("x",)
+    assert expected.predict(FRAME.assign(name="a").iloc[250]).to_dict() == {
+        250: expected.labels[250]
+    }
+
+
+def test_format_1_reads_percentages_as_it_did(run):  # noqa: F811
+    model = Path(__file__).parents[1] / "results" / "format-1.model"
+    Path("a.csv").write_text("metres,grams\n30%,1000\n12%,5000\n,1500\n")
+    assert [line[-1] for line in run(f"predict {model} a.csv").out.splitlines()[1:]] == list("21,")
+    load(model).save("again")
+    assert run("predict again a.csv").out == run(f"predict {model} a.csv").out
