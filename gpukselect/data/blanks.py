@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .block import Array, array_module
+from .block import Array, array_module, on_device
 
 MOST = 32  # prototypes
 ROWS_EACH = 16  # at least, on average, so that none is one user's row
 FITTED_CELLS = 2**17
 STEPS = 8
+TILE_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,26 @@ class Prototypes:
         Random values scatter as real ones do, so they are no evidence of a group.
         """
         xp = array_module(lines)
-        blank = xp.isnan(lines)
-        rows = xp.flatnonzero(blank.any(axis=0))
-        if not len(rows):
-            return
-        middle = self.means.mean(axis=0)
-        means = xp.asarray((self.means - middle) / self.scale)
-        given, blank = lines[:, rows].T, blank[:, rows].T
-        values = xp.where(blank, 0, (given - xp.asarray(middle)) / xp.asarray(self.scale))
-        odds = np.log(self.shares) + (rng.gumbel(size=(len(rows), len(means))) if rng else 0)
-        costs = (~blank).astype(means.dtype) @ (means * means).T - 2 * (values @ means.T)
-        fills = xp.asarray(self.means)[
-            (costs - xp.asarray(2 * self.variance * odds)).argmin(axis=1)
-        ]
-        if rng:
-            fills += rng.normal(size=fills.shape) * self.scale * self.variance**0.5
-        lines[:, rows] = xp.where(blank, fills, given).T
+        self.fill_rows(lines.T, xp.flatnonzero(xp.isnan(lines).any(axis=0)), rng)
+
+    def fill_rows(self, values: Array, rows: Array, rng: np.random.Generator | None = None) -> None:
+        """Likewise in (rows, columns), of which only those at the positions `rows` have blanks."""
+        xp, middle = array_module(values), self.means.mean(axis=0)
+        scaled = (self.means - middle) / self.scale
+        # A cost is the squared distance over the cells present, less a term common to all.
+        costs = (scaled**2).sum(axis=1) - 2 * self.variance * np.log(self.shares)
+        terms = np.vstack([-2 * (scaled / self.scale).T, -(scaled**2).T])
+        means, middle, costs, terms = map(xp.asarray, (self.means, middle, costs, terms))
+        step = len(rows) if on_device(values) else max(256, TILE_CELLS // len(middle))
+        for some in (rows[first : first + step] for first in range(0, len(rows), step or 1)):
+            steps = values[some] - middle
+            blank = xp.isnan(steps)
+            row, column = xp.nonzero(blank)
+            steps[row, column] = 0
+            own = steps @ terms[: len(middle)]
+            own += blank.astype(terms.dtype) @ terms[len(middle) :]
+            own += costs - 2 * self.variance * rng.gumbel(size=own.shape) if rng else costs
+            fills = means[own.argmin(axis=1)[row], column]
+            if rng:
+                fills += rng.normal(size=len(fills)) * self.scale[column] * self.variance**0.5
+            values[some[row], column] = fills

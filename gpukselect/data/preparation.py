@@ -86,7 +86,7 @@ def recorded(
     done, at = {}, 0
     for own in table.selection.fields:
         width = len(own.names)
-        treatment, reason = _in_words(scaling, table.extremes, at)
+        treatment, reason = _in_words(scaling, at)
         filled = int(table.blanks[at : at + (own.width or 1)].sum())
         if own.levels:
             treatment, reason = "one-hot", f"a category of {counted(width, 'level')}"
@@ -99,20 +99,16 @@ def recorded(
     return Preparation(uses, categories, fills, table.percent)
 
 
-def _in_words(scaling: Scaling, extremes: Array, at: int) -> tuple[str, str]:
+def _in_words(scaling: Scaling, at: int) -> tuple[str, str]:
     treatment: Treatment = scaling.treatment
     steps, reasons = [scaling.methods[at]], [scaling.reasons[at]]
     if at in treatment.logged:
         steps.insert(0, "log scale")
         reasons = ["a long tail"]
     if at in treatment.capped:
-        capped = np.isfinite(treatment.caps[:, at])
-        steps.append(
-            "capped at " + " and ".join(f"{cap:.4g}" for cap in treatment.caps[capped, at])
-        )
-        reasons.append(
-            "values as far out as " + " and ".join(f"{v:.6g}" for v in extremes[capped, at])
-        )
+        caps = (float(f"{cap:.3g}") for cap in treatment.caps[:, at] if np.isfinite(cap))
+        steps.append("capped at " + " and ".join(f"{cap:,.15g}" for cap in caps))
+        reasons.append("a few values lie far out")
     return ", ".join(steps), "; ".join(reasons)
 
 

@@ -14,6 +14,7 @@ LONG_TAILED = 2  # the skewness, without wild cells, from which a column goes on
 EVEN_ENOUGH = 1  # the skewness that the log scale aims for
 RARE = 0.1  # A column that departs from one value in fewer rows acts as a flag.
 SEVERALFOLD = 3  # between spreads, from which they look like different units
+TELLING = 5  # rows in which two independent flags would both be set
 NEGLIGIBLE = 2.0**20  # a divisor that leaves a column no say, and keeps it in the centres
 WIDE = 32  # columns, from which like spreads are no coincidence
 
@@ -87,9 +88,11 @@ def flag_divisors(ones: Array, zeros: Array) -> Array:
     that only repeats an earlier one, or its opposite, takes none to speak of.
     """
     ones, zeros = ones.astype(np.float32), zeros.astype(np.float32)
-    exclusive = ones.T @ ones == 0
+    counts = ones.sum(axis=0)
+    # Rare flags are never set together by mere chance.
+    exclusive = (ones.T @ ones == 0) & (np.outer(counts, counts) >= TELLING * len(ones))
     mixed = ones.T @ zeros == 0
-    twins = (exclusive & (zeros.T @ zeros == 0)) | (mixed & mixed.T)
+    twins = ((ones.T @ ones == 0) & (zeros.T @ zeros == 0)) | (mixed & mixed.T)
     shared = np.where((exclusive & ~twins).any(axis=1), 2**0.5, 1)
     return np.where(np.tril(twins, -1).any(axis=1), NEGLIGIBLE, shared)
 

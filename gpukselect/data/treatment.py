@@ -8,9 +8,9 @@ import numpy as np
 
 from .blanks import Prototypes
 from .block import Array, array_module, on_device
-from .matrix import concrete
+from .matrix import Columns, concrete
 
-TILE_CELLS = 2**16  # stay in the processor's cache through every step
+TILE_CELLS = 2**17  # stay in the processor's cache through every step
 
 
 @dataclass(frozen=True)
@@ -46,21 +46,22 @@ class Treatment:
     def apply(self, values: Any, dtype: Any) -> Array:
         """A new C-ordered (rows, columns) array, on the device that holds `values`."""
         xp, (rows, columns) = array_module(values), values.shape
-        out = xp.empty((rows, columns), dtype)
+        out, gappy = xp.empty((rows, columns), dtype), xp.zeros(rows, bool)
         step = rows if on_device(values) else max(2048, TILE_CELLS // columns)
-        for first in range(0, rows, step or 1):
-            tile = concrete(values[first : first + step])
-            lines = tile.T.astype(
-                dtype, order="C", copy=tile is values or hasattr(values, "strides")
+        for span in (slice(first, first + step) for first in range(0, rows, step or 1)):
+            # Separate columns are copied as they are joined.
+            lines = concrete(values[span]).T.astype(
+                dtype, "C", copy=not isinstance(values, Columns)
             )
             for at in self.capped.tolist():
-                low, high = self.caps[:, at].tolist()
-                xp.clip(lines[at], low, high, out=lines[at])
+                xp.clip(lines[at], *self.caps[:, at].tolist(), out=lines[at])
             for at in self.logged.tolist():
                 lines[at] = xp.arcsinh((lines[at] * (1 / self.knees[at].item())).astype(np.float32))
             if self.prototypes:
-                self.prototypes.fill(lines)
-            out[first : first + step] = lines.T
+                gappy[span] = xp.isnan(lines).any(axis=0)
+            out[span] = lines.T
+        if self.prototypes:
+            self.prototypes.fill_rows(out, xp.flatnonzero(gappy))
         return out
 
     def undo(self, points: Array) -> Array:

@@ -74,7 +74,7 @@ def _groups_reason(k: int, split: Split) -> str:
         between = "the two" if groups == 2 else "each group and its closest neighbour"
         gaps = f"The rows thin out between {between}."
     elif clear:
-        gaps = f"Of the {groups} groups, {clear} stand clear of their closest neighbour."
+        gaps = f"The rows thin out around {clear} of the {groups} groups, and the others touch."
     else:
         gaps = "The groups touch, or have too few rows to show a clear gap."
     inside = 1 - split.leaks @ split.shares / split.shares.sum()

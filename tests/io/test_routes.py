@@ -14,7 +14,7 @@ import pyarrow.dataset as ds
 import pytest
 import xarray
 from deltalake import write_deltalake
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
@@ -51,7 +51,13 @@ WRITERS = {
 }
 
 
-@settings(max_examples=8, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=8,
+    deadline=None,
+    derandomize=True,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
 @given(st.sets(st.sampled_from(list(COLUMNS)), min_size=2), st.integers(60, 120), st.booleans())
 def test_one_table_gives_one_result_by_every_route(run, monkeypatch, names, rows, streamed):  # noqa: F811
     rng = np.random.default_rng(rows)
