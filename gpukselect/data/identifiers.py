@@ -58,6 +58,7 @@ def _counts_rows_again(values: Array) -> bool:
 
 def _are_dates(values: Array, low: float, high: float) -> bool:
     """As in 20240131."""
+    if not 19_000_101 <= low < high <= 21_001_231:
+        return False
     months, days = values // 100 % 100, values % 100
-    valid = (months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)
-    return 19_000_101 <= low < high <= 21_001_231 and bool(valid.all())
+    return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -21,10 +22,11 @@ from .header import HEAD_LINES, Record, find_layout
 from .inputs import File
 from .numerals import decimal_mark, is_number, is_text, without_blank_rows
 from .paths import ARROW_CODECS
-from .sheet import BATCH_BYTES, Format, Sheet, unique_names
+from .sheet import BATCH_BYTES, Format, Sheet, read_ahead, unique_names
 
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # those that spreadsheets save
 _JUDGED_CELLS = 1000  # of a row, in finding the separator
+_JUDGED_BYTES = 2**23  # in finding the encoding
 _CELL_LINES = 1000  # the most in a quoted cell that straddles two batches
 
 
@@ -44,21 +46,20 @@ class DelimitedSheet(Sheet):
 
     def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
         names = unique_names(self.header)
-        for number, piece in enumerate(self._pieces()):
+        for number, piece in enumerate(read_ahead(self._pieces())):
             skipped = self.first_line - 1 if number == 0 else 0
             table = None if self.padded else self._regular(piece, names, skipped, verbatim)
-            yield without_blank_rows(table or self._ragged(piece, names, number))
+            yield without_blank_rows(self._ragged(piece, names, number) if table is None else table)
 
     def _pieces(self) -> Iterator[bytes]:
         """UTF-8 text, cut at the ends of rows."""
         with open_stream(self.file, self.encoding) as stream:
             while piece := stream.read(BATCH_BYTES):
-                ends = [stream.readline()]
-                quotes = (piece.count(b'"') if b'"' in piece else 0) + ends[0].count(b'"')
-                while quotes % 2 and ends[-1] and len(ends) < _CELL_LINES:
+                quotes, ends = _quotes(piece), [b"\n"]
+                while ends[-1] and (len(ends) == 1 or quotes % 2) and len(ends) < _CELL_LINES:
                     ends.append(stream.readline())
                     quotes += ends[-1].count(b'"')
-                yield b"".join([piece, *ends]) if ends[0] else piece
+                yield piece + b"".join(ends[1:])
 
     def _regular(self, piece: bytes, names: list[str], skipped: int, verbatim: bool) -> Any:
         # Each block makes an array of each column, so a wide file needs large blocks.
@@ -76,7 +77,8 @@ class DelimitedSheet(Sheet):
                     false_values=[],
                 ),
             )
-            if not any(_is_suspect(column, b'"' in piece) for column in table.columns):
+            quoted = b'"' in piece
+            if not any(_is_suspect(column, quoted) for column in table.columns):
                 return table
         return None
 
@@ -158,8 +160,8 @@ def _open_text(file: File, encoding: str) -> io.TextIOWrapper:
 
 def _find_encoding(file: File) -> str:
     with open_stream(file) as stream:
-        head = stream.read(BATCH_BYTES)
-    whole_lines = head if len(head) < BATCH_BYTES else head.rpartition(b"\n")[0]
+        head = stream.read(_JUDGED_BYTES)
+    whole_lines = head if len(head) < _JUDGED_BYTES else head.rpartition(b"\n")[0]
     found = charset_normalizer.from_bytes(whole_lines, cp_isolation=ENCODINGS, threshold=10).best()
     return found.encoding if found and found.encoding != "ascii" else "utf-8"
 
@@ -201,6 +203,10 @@ def _find_separator(lines: list[str]) -> str:
         return (splits, True, even, sum(map(len, numbers)))
 
     return max(",;\t| ", key=merit)
+
+
+def _quotes(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"'))) if b'"' in text else 0
 
 
 def _is_suspect(column: pa.ChunkedArray, quoted: bool) -> bool:

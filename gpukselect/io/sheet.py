@@ -4,13 +4,16 @@ import csv
 import lzma
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from .inputs import File
 
+T = TypeVar("T")
 BATCH_BYTES = 2**25
 DAMAGE = (OSError, EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
@@ -47,7 +50,7 @@ class Sheet:
         """
         self.file.check()
         try:
-            for batch in self._read(columns, verbatim):
+            for batch in read_ahead(self._read(columns, verbatim)):
                 if len(batch):
                     yield _with_folder_columns(batch, self.file)
         except (*DAMAGE, ValueError) as error:
@@ -64,6 +67,15 @@ class Sheet:
 
     def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[Any]:
         raise NotImplementedError
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The next item is made on another thread while this one is in use."""
+    with ThreadPoolExecutor(1, "gpukselect-read") as pool:
+        coming: Future[list[T]] = pool.submit(list, islice(items, 1))
+        while ready := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield ready.pop()
 
 
 def unreadable(file: File, error: Exception) -> Exception:
