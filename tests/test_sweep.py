@@ -187,7 +187,7 @@ def test_weights_steer_the_sample():
     assert np.abs(fit(X, 2, sample_weight=weights).centers.ravel() - [20, 4]).max() < 0.5
 
 
-@pytest.mark.parametrize(("width", "kept"), [(10.02, True), (11, False)])
+@pytest.mark.parametrize(("width", "kept"), [(10.2, True), (11, False)])
 def test_a_given_start_stands_unless_the_search_is_clearly_better(engine, width, kept):
     corners = np.array([[0, 0], [width, 0], [0, 10], [width, 10]], float)
     block = Block(engine.xp.asarray(corners), np.ones(4))

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..backends.formulas import tie_margin
 from ..criteria.elbow import around
 from ..data.block import Array, Block, to_host
-from ..data.space import Space
 from ..kmeans.lloyd import StoppingRule
 from ..kmeans.sample_fits import SampleFits
+from ..kmeans.sweep import FEW_ROWS
 from .evidence import ALWAYS_TRIED, LEAST_ROWS
 from .observations import DIRECTIONS, few_directions
 
@@ -32,14 +33,12 @@ def probe_limit(sample_fits: SampleFits) -> int:
     In a continuous cloud, the distance to the j-th neighbour grows as a power of j. That power is
     read off the far neighbours, which such a clump would not hold, and carried back to a near one.
     """
-    rows, backend = sample_fits.block.values, sample_fits.backend
+    rows = sample_fits.block.values
     if len(rows) <= LEAST_ROWS * USUAL_LIMIT:
         return USUAL_LIMIT
     if len(rows) > CLUMP_ROWS:
         rows = rows[np.linspace(0, len(rows) - 1, CLUMP_ROWS).astype(np.int64)]
-    queries = to_host(rows[:: len(rows) // CLUMP_QUERIES][:CLUMP_QUERIES])
-    plain = Space.identity(rows.shape[1], rows.dtype)
-    distances = to_host(backend.distances(Block(rows), plain, queries)).T.copy()
+    distances = _distances(rows[:: len(rows) // CLUMP_QUERIES][:CLUMP_QUERIES], rows)
     distances[distances == 0] = distances.max() or 1  # Copies of a row are not a group about it.
     ranks = np.ceil(len(rows) / np.array([2 * LIMIT, USUAL_LIMIT / 1.5, USUAL_LIMIT / 6]))
     distances.sort(axis=1)
@@ -47,6 +46,18 @@ def probe_limit(sample_fits: SampleFits) -> int:
     inner, outer = np.diff(np.log(ranks - 0.5))
     gap = np.median(middle - near - (far - middle) * inner / outer)
     return LIMIT if gap > np.log(CLUMP_GAP) else USUAL_LIMIT
+
+
+def _distances(queries: Array, rows: Array) -> Array:
+    """(queries, rows) on the host, in float64 so that tight clumps show. A copy is at exactly 0."""
+    queries, parts = to_host(queries).astype(np.float64), []
+    margin, size = tie_margin(queries.dtype, rows.shape[1]), max(1, 2**18 // rows.shape[1])
+    for first in range(0, len(rows), size):
+        some = to_host(rows[first : first + size]).astype(np.float64)
+        lengths = np.vecdot(queries, queries)[:, None] + np.vecdot(some, some)
+        squared = lengths - 2 * (queries @ some.T)
+        parts.append(np.sqrt(squared * (squared > margin * lengths)))
+    return np.hstack(parts)
 
 
 def probed(sample_fits: SampleFits, limit: int) -> SampleFits:
@@ -58,6 +69,7 @@ def probed(sample_fits: SampleFits, limit: int) -> SampleFits:
     if max(sample_fits.fits) < ALWAYS_TRIED or top < ALWAYS_TRIED * GROWTH:
         return sample_fits
     scout = _scout(sample_fits.thinned(ROWS_PER_CLUSTER * limit))
+    scout = replace(scout, n_init=int(len(scout) <= FEW_ROWS and limit == USUAL_LIMIT))
     first = ALWAYS_TRIED / GROWTH
     steps = round(np.log(top / first) / np.log(GROWTH))
     ks = np.geomspace(first, top, steps + 1).round().astype(int).tolist()
@@ -101,7 +113,7 @@ def _scout(sample_fits: SampleFits) -> SampleFits:
     rows, backend = sample_fits.block.values, sample_fits.backend
     if rows.shape[1] > DIRECTIONS:
         rows = backend.product(rows, few_directions(backend, rows, sample_fits.rng))
-    return replace(sample_fits, block=Block(rows, sample_fits.weights), spherical=False, n_init=0)
+    return replace(sample_fits, block=Block(rows, sample_fits.weights), spherical=False)
 
 
 def _logs(inertias: Mapping[int, float], ks: list[int]) -> Array:

@@ -32,6 +32,9 @@ def principal_components(
     mean = shares @ rows
     centred = backend.xp.asarray((rows - mean) * np.sqrt(shares)[:, None], rows.dtype)
     basis = leading_directions(backend, centred, min(count, *rows.shape), np.random.default_rng(0))
+    # Those come from some of the rows, with the far ones pulled in. One step on all corrects that.
+    scores = backend.product(centred, backend.xp.asarray(basis, rows.dtype))
+    basis = np.linalg.qr(to_host(backend.product(centred.T, scores)))[0]
     scores = to_host(backend.product(centred, backend.xp.asarray(basis, rows.dtype)))
     variances, turns = np.linalg.eigh(scores.T.astype(np.float64) @ scores)
     axes = basis.astype(np.float64) @ turns[:, ::-1]

@@ -13,7 +13,7 @@ from .lloyd import StoppingRule
 from .sample import Sample, stratify
 from .sweep import ON_A_SAMPLE, fit_sample, refine
 
-CLEARLY_BETTER = 0.01  # as a share of the inertia
+CLEARLY_BETTER = 0.05  # as a share of the inertia
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class SampleFits:
         cls, data: Dataset, sample: Sample, n_init: int, rng: np.random.Generator
     ) -> "SampleFits":
         copies = sample.user_weights if data.stats.whole else np.ones(len(sample))
-        return cls(data.parts.backend, sample.block, copies, data.space.spherical, n_init, rng)
+        return cls(data.parts.backend, sample.evidence, copies, data.space.spherical, n_init, rng)
 
     def __len__(self) -> int:
         return len(self.block)

@@ -27,6 +27,9 @@ CONVERGED_ROWS = 20_000  # up to which data that is its own sample runs to conve
 COPIED_VALUES = 2**24  # of rows that live elsewhere, up to which they are fitted on a copy
 LEAST_PASSES = 4  # over all rows, that a k may take
 SEEDING_ROWS = 512  # at least, among which the first centres of a large k are chosen
+# One run of the search on few rows is quick, and spares a first call the compiling of growth.
+FEW_ROWS = 5000
+MOST_IN_ONE_RUN = 420
 DESCENT_DISTANCES = 2**25  # `Backend.descend` keeps each row's distance to each centre
 ON_A_SAMPLE = StoppingRule(1e-4, 20, momentum=0.7)
 
@@ -55,6 +58,8 @@ def fit_sample(
     """
     block, ks, fits = backend.hold(block), sorted(set(ks)), {}
     most = most_searched(block.values.shape[1]) if n_init else 0
+    if n_init == 1 and len(block) <= FEW_ROWS:
+        most = MOST_IN_ONE_RUN
     if small := [k for k in ks if k <= most]:
         starts = _search(backend, block, small, n_init, rng)
         fits = refine(backend, block, starts, spherical=spherical, stopping=stopping)
@@ -75,7 +80,7 @@ def most_searched(n_columns: int) -> int:
 def _seeds(block: Block, k: int, rng: np.random.Generator) -> Array:
     """Distinct rows, about a quarter of k, from which its fit can grow."""
     some = slice(None, None, -(-len(block) // max(SEEDING_ROWS, 2 * k)))
-    rows, weights = to_host(block.values[some]), to_host(block.weights)[some]
+    rows, weights = to_host(block.values[some]), to_host(block.weights)[some].copy()
     return rows[seed_rows(rows, weights, -(-k // 4), rng)[0]]
 
 
