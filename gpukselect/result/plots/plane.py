@@ -7,7 +7,7 @@ import numpy as np
 
 from ...backends.numpy.cpu_backend import NumpyBackend
 from ...data.block import Array
-from ...kmeans.projection import leading_directions
+from ...kmeans.projection import principal_components
 from ..column_runs import column_runs
 from ..findings import Findings
 from ..members import remembered
@@ -56,18 +56,10 @@ def _components(found: Findings) -> tuple[Array, Array, list[str]]:
     rows, masses = shown.rows, np.bincount(shown.labels, shown.weights)
     shares = shown.weights * shown.sizes[shown.labels] / masses[shown.labels]
     shares /= shares.sum()
-    mean = shares @ rows
-    centred = (rows - mean) * np.sqrt(shares)[:, None]
     with NumpyBackend(None) as backend:
-        count = min(len(mean), SPARE_DIRECTIONS)
-        basis = leading_directions(backend, centred, count, np.random.default_rng(0))
-    # Those come from some of the rows, with the far ones drawn in. One step on all sets that right.
-    basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
-    scores = centred @ basis
-    variances, turns = np.linalg.eigh(scores.T @ scores)
-    axes = basis @ turns[:, :-3:-1]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
-    explained = variances[:-3:-1] / (np.vdot(centred, centred) or 1)
+        components = principal_components(backend, rows, SPARE_DIRECTIONS, shares)
+    mean, axes = components.mean, components.axes[:, :2]
+    explained = components.variances / ((shares @ (rows - mean) ** 2).sum() or 1)
     titles = [
         f"PC {at + 1} ({explained[at]:z.0%} of the variance){_leaders(found, axes[:, at])}"
         for at in range(2)
