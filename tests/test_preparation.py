@@ -30,7 +30,7 @@ def follows(result, truth):
     return result.best_k, adjusted_rand_score(truth[labels >= 0], labels[labels >= 0]) > 0.96
 
 
-@pytest.mark.parametrize("cells", [[9999], [-999] * 4, [250, 1e12]])
+@pytest.mark.parametrize("cells", [[9999], [-999] * 4, [250, 1e300], [-999] * 30])
 def test_a_wild_cell_takes_no_cluster(cells):
     rng, kinds = np.random.default_rng(0), np.arange(400) % 4
     frame = pd.DataFrame(
@@ -41,19 +41,22 @@ def test_a_wild_cell_takes_no_cluster(cells):
     )
     frame.loc[: len(cells) - 1, "age"] = cells
     result = select_k(frame)
-    assert result.best_k == 4
-    assert adjusted_rand_score(kinds[4:], result.labels[4:]) == 1
+    assert result.best_k == 4 or len(cells) > 15  # So many are a cluster or two of their own.
+    assert adjusted_rand_score(kinds[len(cells) :], result.labels[len(cells) :]) == 1
     assert "capped" in result.preparation.treatment["age"]
     assert result.unusual(frame)[: len(cells)].all()
 
 
 @pytest.mark.parametrize("rows", [400, 6000])
-@pytest.mark.parametrize("kind", ["flag", "rare flag", "complement", "one-hot", "category"])
+@pytest.mark.parametrize(
+    "kind", ["flag", "rare flag", "gappy flag", "complement", "one-hot", "category"]
+)
 def test_unrelated_flags_make_no_groups(kind, rows):
     (frame, kinds), level = people(rows), np.random.default_rng(1).integers(0, 4, rows)
     others = {
         "flag": {"f": level < 2},
         "rare flag": {"f": np.arange(rows) % 50 == 7},
+        "gappy flag": {"f": np.where(level == 3, np.nan, level % 2)},
         "complement": {"f": level % 2, "g": 1 - level % 2},
         "one-hot": pd.get_dummies(level, prefix="plan"),
         "category": {"plan": np.array(list("abcd"))[level]},

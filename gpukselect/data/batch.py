@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -189,6 +190,8 @@ def _plain(column: Any) -> Any:
     """A pandas or cuDF column of numbers as an array, with NaN for a blank. Others stay."""
     if hasattr(column, "sparse"):
         column = column.sparse.to_dense()
+    if isinstance(getattr(column.dtype, "categories", None), pd.IntervalIndex):  # from pandas.cut
+        return column.cat.rename_categories(str)
     if not is_numeric(column.dtype):
         return column
     floats = np.result_type(np.float32 if column.dtype.itemsize <= 2 else np.float64)

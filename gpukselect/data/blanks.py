@@ -3,6 +3,7 @@
 A column's median would put the row between groups, and such rows together would pass for a group.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,32 +46,52 @@ class Prototypes:
             means, shares = means[kept], sizes[kept] / len(rows)
         return cls(means * scale + middle, shares, scale, variance)
 
-    def fill(self, lines: Array, rng: np.random.Generator | None = None) -> None:
-        """In place, in (columns, rows): from the likeliest prototype or, with `rng`, at random.
+    def fill(self, lines: Array, rng: np.random.Generator | None) -> None:
+        """In place, in a host sample of shape (columns, rows): as `fill_rows`, or at random.
 
-        Random values scatter as real ones do, so they are no evidence of a group.
+        With `rng`, a row draws a prototype by its odds, and copies from a row that drew the same.
+        Such values scatter, and are rounded, as real ones are, so they are no evidence of a group.
         """
-        xp = array_module(lines)
-        self.fill_rows(lines.T, xp.flatnonzero(xp.isnan(lines).any(axis=0)), rng)
+        rows, blank = np.arange(lines.shape[1]), np.isnan(lines)
+        if rng is None:
+            self.fill_rows(lines.T, rows[blank.any(axis=0)])
+            return
+        drawn = np.concatenate([own for _, _, own in self._nearest(lines.T, rows, rng)])
+        order, luck = np.argsort(drawn, kind="stable"), rng.random(len(rows))
+        for column in np.flatnonzero(blank.any(axis=1)):
+            donors, gaps = order[~blank[column, order]], blank[column]
+            first, last = (
+                np.searchsorted(drawn[donors], drawn[gaps], side) for side in ("left", "right")
+            )
+            first, last = np.where(first < last, [first, last], [[0], [len(donors)]])
+            picks = first + (luck[gaps] * (last - first)).astype(int)
+            lines[column, gaps] = (
+                lines[column, donors[picks]] if len(donors) else self.means[0, column]
+            )
 
-    def fill_rows(self, values: Array, rows: Array, rng: np.random.Generator | None = None) -> None:
-        """Likewise in (rows, columns), of which only those at the positions `rows` have blanks."""
+    def fill_rows(self, values: Array, rows: Array) -> None:
+        """In place, in (rows, columns), at the positions `rows`: from the likeliest prototype."""
+        means = array_module(values).asarray(self.means)
+        for some, (row, column), nearest in self._nearest(values, rows):
+            values[some[row], column] = means[nearest[row], column]
+
+    def _nearest(
+        self, values: Array, rows: Array, rng: np.random.Generator | None = None
+    ) -> Iterator[tuple[Array, tuple[Array, Array], Array]]:
+        """For each tile of `rows`: those, the places of their blanks, and their prototypes."""
         xp, middle = array_module(values), self.means.mean(axis=0)
         scaled = (self.means - middle) / self.scale
         # A cost is the squared distance over the cells present, less a term common to all.
         costs = (scaled**2).sum(axis=1) - 2 * self.variance * np.log(self.shares)
         terms = np.vstack([-2 * (scaled / self.scale).T, -(scaled**2).T])
-        means, middle, costs, terms = map(xp.asarray, (self.means, middle, costs, terms))
+        middle, costs, terms = map(xp.asarray, (middle, costs, terms))
         step = len(rows) if on_device(values) else max(256, TILE_CELLS // len(middle))
         for some in (rows[first : first + step] for first in range(0, len(rows), step or 1)):
             steps = values[some] - middle
             blank = xp.isnan(steps)
-            row, column = xp.nonzero(blank)
-            steps[row, column] = 0
+            places = xp.nonzero(blank)
+            steps[places] = 0
             own = steps @ terms[: len(middle)]
             own += blank.astype(terms.dtype) @ terms[len(middle) :]
             own += costs - 2 * self.variance * rng.gumbel(size=own.shape) if rng else costs
-            fills = means[own.argmin(axis=1)[row], column]
-            if rng:
-                fills += rng.normal(size=len(fills)) * self.scale[column] * self.variance**0.5
-            values[some[row], column] = fills
+            yield some, places, own.argmin(axis=1)

@@ -82,7 +82,10 @@ def choose_columns(scan: Scan, sample: Sequence[Batch], request: Request) -> Cho
     clustered = [name for name in named or available if verdicts[name][0] == "clustered"]
     uses = [ColumnUse(name, verdicts[name][0], reason=verdicts[name][1]) for name in available]
     if not clustered:
-        raise ValueError(f"{source} has no numeric column to cluster. Left out {by_reason(uses)}.")
+        raise ValueError(
+            f"{source} has no numeric column to cluster. Left out {by_reason(uses)}. "
+            "To cluster any of those, name them in columns= or --columns."
+        )
     for name in [*clustered, *weights]:
         if fault := scan.columns[name].fault:
             raise ValueError(fault)

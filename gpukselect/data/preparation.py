@@ -117,7 +117,8 @@ def _judged(table: Table, weights: Array | None) -> Array:
     rows, most = table.sample, max(512, JUDGED_CELLS // table.sample.shape[1])
     if weights is None and len(rows) <= most:
         return rows.astype(np.float64)
-    weights = np.ones(len(rows)) if weights is None or not weights.any() else weights
+    if weights is None or not ((weights >= 0) & (weights < np.inf)).all() or not weights.any():
+        weights = np.ones(len(rows))  # The first pass over all rows names a bad weight.
     whole = (weights == np.round(weights)).all()
     count = int(min(most, weights.sum() if whole else 4 * len(rows)))
     ticks = (np.arange(count) + 0.5) * weights.sum() / count

@@ -10,6 +10,7 @@ from .treatment import Treatment
 
 TAIL = 0.02  # of the rows, at each end of a column, which may be wrong without being missed
 WILD = 3  # times the width of the rest, beyond which a cell is wild
+CODES = 10.0 ** np.arange(3, 10) - 1
 LONG_TAILED = 2  # the skewness, without wild cells, from which a column goes on a log scale
 EVEN_ENOUGH = 1  # the skewness that the log scale aims for
 RARE = 0.1  # A column that departs from one value in fewer rows acts as a flag.
@@ -34,6 +35,7 @@ class Scaling:
         return cls(Treatment.none(columns), spreads, [method] * columns, [reason] * columns)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A wild cell may be too large to square.
 def automatic(
     rows: Array, extremes: Array, spherical: bool, round_groups: Callable[[Array], bool]
 ) -> Scaling:
@@ -98,7 +100,16 @@ def flag_divisors(ones: Array, zeros: Array) -> Array:
 
 
 def _fences(rows: Array) -> Array:
-    """(2, columns): as far beyond the bulk of each column as the bulk is wide."""
+    """(2, columns): as far beyond the bulk of each column as the bulk is wide.
+
+    A code for a missing value, such as −999, is no part of the bulk, however common it is.
+    """
+    coded = np.isin(np.abs(rows), CODES)
+    rows = (
+        np.where(coded & (~coded & ~np.isnan(rows)).any(axis=0), np.nan, rows)
+        if coded.any()
+        else rows
+    )
     ordered, counts = np.sort(rows, axis=0), (~np.isnan(rows)).sum(axis=0)
     tail = np.minimum(np.ceil(TAIL * counts).astype(int), counts // 8)
     low, high = np.take_along_axis(ordered, np.array([tail, counts - 1 - tail]), axis=0)
@@ -113,10 +124,8 @@ def _fences(rows: Array) -> Array:
 
 def _caps(fences: Array, extremes: Array, columns: Array | bool = True) -> Array:
     """The fences that some wild cell lies beyond. A tail that merely reaches them is left whole."""
-    with np.errstate(invalid="ignore"):
-        reach = (WILD - 1) * (fences[1] - fences[0]) / 3
-        beyond = np.array([fences[0] - extremes[0], extremes[1] - fences[1]]) > reach
-    beyond &= columns
+    reach = (WILD - 1) * (fences[1] - fences[0]) / 3
+    beyond = (np.array([fences[0] - extremes[0], extremes[1] - fences[1]]) > reach) & columns
     return np.where(beyond, fences, [[-np.inf], [np.inf]])
 
 

@@ -43,7 +43,7 @@ class Table:
         tidy = not request.as_given
         scan = batches(partial(Scan.of, named=request.named, tidy=tidy, each=each))
         if scan is None:
-            raise ValueError("X is empty: it has no rows of data.")
+            raise ValueError("The input is empty: it has no rows of data.")
         scan = scan.without_grand_total() if tidy else scan
         drawn = scan.sample(_positions(scan))
         fields, weights, uses = choose_columns(scan, [batch for _, batch in drawn], request)

@@ -41,7 +41,8 @@ class Treatment:
         return bool(len(self.logged) or len(self.capped) or self.prototypes)
 
     def uncapped(self) -> "Treatment":
-        return replace(self, caps=Treatment.none(len(self.knees)).caps)
+        """With the caps so far out that they only keep a square from overflowing."""
+        return replace(self, caps=self.caps + 1e6 * np.abs(self.caps) * [[-1], [1]])
 
     def apply(self, values: Any, dtype: Any) -> Array:
         """A new C-ordered (rows, columns) array, on the device that holds `values`."""

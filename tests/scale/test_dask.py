@@ -234,7 +234,7 @@ def test_lazy_labels_name_a_bad_cell():
         (da.ones(9), {}, "must be 2-D"),
         (da.ones((9, 2), dtype=complex), {}, "real numbers"),
         (dd.from_pandas(FRAME.assign(name="a")[["name"]], 2), {}, "no numeric column"),
-        (dd.from_pandas(FRAME, 2).query("x > 99"), {}, "X is empty"),
+        (dd.from_pandas(FRAME, 2).query("x > 99"), {}, "is empty"),
         (dask.delayed(TRI), {}, "Dask array or DataFrame"),
         (da.ones((9, 2)), {"sample_weight": da.ones(8)}, "each of X's 9 rows"),
         (da.ones((9, 2)), {"sample_weight": da.ones((9, 2))}, "each of X's 9 rows"),

@@ -106,7 +106,7 @@ def test_bad_files(sources, tmp_path):
     path.write_text("x,y")
     refused(path, "Cannot read")
     FRAME[:0].to_parquet(path)
-    refused(path, "X is empty")
+    refused(path, "is empty")
     pq.write_table(pa.table({"vector": [[1.0, 2], [3, 4], [5]]}), path)
     refused(path, "the list has 1 numbers")
     np.save(tmp_path / "narrow.npy", TRI[:, 0])
