@@ -113,7 +113,8 @@ def sharpness(curve: Mapping[int, float], groups: Array) -> Array:
     known = sorted(curve)
     logs = np.log([curve[count] + 1e-300 for count in known])
     falls = -np.diff(np.interp(np.arange(known[-1] + 1), known, logs), prepend=logs[0]).clip(max=0)
-    falls = np.pad(falls, (0, LOOK_AHEAD), "edge") + FIT_NOISE
+    falls = np.pad(falls, (0, LOOK_AHEAD), "edge")
+    falls += FIT_NOISE * 100 / np.arange(len(falls)).clip(100)  # Luck moves fewer of many clusters.
     following = np.max([falls[groups + 1 + step] for step in range(LOOK_AHEAD)], axis=0)
     return np.tanh(1.5 * np.log(falls[groups] / following))
 

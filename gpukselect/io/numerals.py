@@ -51,7 +51,8 @@ def _plain(cell: str) -> str:
 
 def _marks(cell: str) -> list[str]:
     bare = re.sub(_UNIT, "", _plain(cell))
-    return [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, bare)]
+    marks = [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, bare)]
+    return marks[:1] if cell.lstrip().startswith(("$", "£")) else marks  # $1,695 is no decimal.
 
 
 def is_number(cell: str) -> bool:
