@@ -89,7 +89,7 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         job = Request(as_given=True), options, None, self.random_state, self.progress
         result = fit_and_choose(X, *job, sample_weight=sample_weight, **where)
         if isinstance(X, Files):
-            self._check_columns(result.columns or range(result.centers.shape[1]), reset=True)
+            self._check_columns(result.columns or range(result.model.input_width), reset=True)
         self.result_ = result
         self.best_k_ = self._n_features_out = result.best_k
         self.labels_ = result.labels
@@ -152,6 +152,7 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags
 
     # A Dask client is a live connection: a clone shares it, and a pickle leaves it out.

@@ -8,13 +8,16 @@ from .criteria.options import Options
 from .criteria.scores import picks_from, score_table
 from .criteria.silhouette_sweep import check_affordable, silhouettes
 from .data.choice import Request
-from .data.source import is_table
-from .decision.notes import data_notes, outlier_notes
+from .data.named import Named, unpacked
+from .data.source import is_sparse, is_table
+from .decision.notes import data_notes, outlier_notes, sparse_notes
 from .decision.outliers import strays
-from .decision.preparing import prepare
+from .decision.preparing import prepare, prepare_sparse
 from .decision.ranges import explore, planned, reported, weigh
 from .decision.verdict import from_picks, from_support
 from .io.formats import Files
+from .kmeans.dataset import CheckedRows
+from .kmeans.sparse_sweep import Projection
 from .kmeans.sweep import finish
 from .messages.arguments import as_generator
 from .messages.progress import reporting, stage
@@ -51,7 +54,7 @@ def select_k(
     ----------
     X : table, file or array of shape (rows, columns)
         pandas, Polars, Arrow, cuDF or Dask; a path, folder or URL; NumPy (memory-mapped too),
-        CuPy, torch or xarray. It is never changed.
+        CuPy, torch or xarray; a sparse matrix of SciPy or CuPy; or AnnData. It is never changed.
     k : int, range or list, optional
         The values to fit. By default the range is found from the data.
     columns : list of str, optional
@@ -74,6 +77,7 @@ def select_k(
     scale : bool or "auto", optional
         "auto" prepares the columns as an analyst would, and is the default for a table or a file.
         True standardises them. False leaves them as given, and is the default for an array.
+        Sparse rows are left as given under "auto" too.
     sample_weight : array of shape (rows,), optional
         Whole numbers act as repeated rows. A row of weight 0 is labelled but has no effect.
     silhouette_sample : int, "auto" or None
@@ -110,29 +114,41 @@ def fit_and_choose(
     **where: Any,
 ) -> Result:
     """`where` holds the keywords of `open_rows`."""
+    X, remarks = unpacked(X, earlier.model.names if earlier else None)
     rng, X = as_generator(random_state), as_input(X)
+    sparse = is_sparse(X)
     tabular = isinstance(X, Files) or is_table(X)
     scale: Any = ("auto" if tabular else False) if options.scale is None else options.scale
     if earlier:
         options = replace(options, spherical=earlier.model.space.spherical)
-        request = earlier.request(request) if tabular else request
+        request = earlier.request(request) if tabular or isinstance(X, Named) else request
     if not (tabular or request.columns or request.exclude):
         request = replace(request, as_given=True)
-    scanned = None if request.as_given and scale != "auto" else request
+    scanned = None if request.as_given and (sparse or scale != "auto") else request
     rows = open_rows(X, centers=sum(planned(options)), request=scanned, **where)
 
     with reporting(progress), rows as opened:
         given, (count, width) = opened.given, opened.parts.shape
         check_affordable(count, options)
         stage("Reading")
-        scale = earlier.scaling(given.names, width) if earlier else scale
-        fills, weighted = tabular and not request.as_given, where["sample_weight"] is not None
-        data, preparation, weights = prepare(opened, scale, options.spherical, fills, weighted, rng)
+        # k is sought in `view`: the rows themselves, or the leading directions of sparse ones.
+        data: CheckedRows
+        if sparse:
+            scale = earlier.space(given.names, width) if earlier else scale
+            data, preparation = prepare_sparse(opened, scale, options.spherical)
+            projection = Projection.of(data, planned(options)[-1], rng)
+            view, weights = projection.view, None
+        else:
+            scale = earlier.scaling(given.names, width) if earlier else scale
+            terms = tabular and not request.as_given, where["sample_weight"] is not None
+            view, preparation, weights = prepare(opened, scale, options.spherical, *terms, rng)
+            data, projection = view, None
 
         stage("Searching")
-        sample, sample_fits = explore(data, options, rng)
+        sample, sample_fits = explore(view, options, rng)
         if earlier:
-            sample_fits = sample_fits.with_start(earlier.centers_in(data.space))
+            start = earlier.centers_in(data.space)
+            sample_fits = sample_fits.with_start(projection.lowered(start) if projection else start)
 
         stage("Counting groups")
         sample_fits, support = (
@@ -142,7 +158,11 @@ def fit_and_choose(
         ks = reported(sample_fits, support, options)
 
         stage("Fitting all rows")
-        fits = finish(data, sample, {k: sample_fits.fits[k] for k in ks})
+        fits = finish(view, sample, {k: sample_fits.fits[k] for k in ks})
+        if projection:
+            sample = projection.data.with_rows(sample)
+            fits = projection.finish(sample, fits)
+            remarks += sparse_notes(projection, support is not None)
         model = Model.of(data, fits, given.table, preparation)
         if earlier:
             overlaps = earlier.overlaps(data, fits)
@@ -150,11 +170,11 @@ def fit_and_choose(
             model = replace(model, inherited=ids)
 
         stage("Scoring")
-        widths = silhouettes(data, sample, fits, options, rng)
+        widths = silhouettes(data, sample, (projection or view).sample, fits, options, rng)
         table = score_table(data, sample_fits, fits, options.criteria, widths)
         preview = Preview.of(sample, data.stats.repeat)
         described = (
-            TableSample.of_table(given.table, weights, data)
+            TableSample.of_table(given.table, weights, view)
             if given.table
             else TableSample.of(sample)
         )
@@ -166,6 +186,7 @@ def fit_and_choose(
     best = verdict.best_k
     outliers = model.ids(best)[strays(model.weights_for(best) / data.stats.row_weight)].tolist()
     notes = [*verdict.notes, *outlier_notes(outliers), *data_notes(data, fits, options.ks)]
+    skipped = len(given.table.selection.skipped) if given.table else 0
     return Result(
         best_k=best,
         structure=verdict.structure,
@@ -175,10 +196,10 @@ def fit_and_choose(
         picks=picks,
         table=table,
         outlier_clusters=outliers,
-        notes=[*notes, *given.notes],
+        notes=[*notes, *given.notes, *remarks],
         backend=opened.backend,
         fallback=opened.fallback,
-        rows=count - (len(given.table.selection.skipped) if given.table else 0),
+        rows=count - skipped - (projection.data.empty if projection else 0),
         input_rows=count,
         model=model,
         labeler=labeler(opened, model, fits),

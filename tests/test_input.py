@@ -89,7 +89,7 @@ def with_cell(value):
         ([[1, 2], [3]], ValueError, "rectangular"),
         ([["a", "b"], ["c", "d"]], TypeError, "real numbers"),
         (TRI * 1j, TypeError, "real numbers"),
-        (sparse.csr_array(TRI), TypeError, "TruncatedSVD"),
+        (sparse.csr_array(1j * TRI), TypeError, "real numbers"),
         (with_cell(np.nan), ValueError, r"NaN\) in row 7, column 1"),
         (with_cell(-np.inf), ValueError, "infinity in row 7, column 1"),
         (np.ma.masked_equal(with_cell(99), 99), ValueError, "row 7, column 1"),

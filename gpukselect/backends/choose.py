@@ -2,6 +2,7 @@
 
 from ..data.block import Array, device_of
 from ..data.space import working_dtype
+from ..data.sparse_rows import SparseRows
 from ..messages.arguments import check_choice
 from .advice import install_advice
 from .cards import PAIR_OVERHEAD, gpu_present, visible_cards
@@ -57,6 +58,8 @@ def backend_problem(name: str, device: int | None = None) -> str:
 
 def _gpu_gains(values: Array, centers: int, n_jobs: int | None) -> bool:
     """Whether the first GPU should finish sooner than the CPU, start and upload included."""
+    if isinstance(values, SparseRows):  # No estimate is known, and they must fit on the device.
+        return False
     (rows, columns), dtype = values.shape, working_dtype(values.dtype)
     work = rows * centers * (columns + PAIR_OVERHEAD)
     cpu_seconds = work * (dtype.itemsize / 4) / (CORE_RATE * thread_count(n_jobs))

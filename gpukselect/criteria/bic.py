@@ -5,13 +5,13 @@ import numpy as np
 from ..kmeans.fit import Fit
 
 
-def bic(fit: Fit, observations: float, unit: float = 1.0) -> float:
+def bic(fit: Fit, observations: float, unit: float = 1.0, columns: int = 0) -> float:
     """The clusters' shares are the weights, one variance is pooled, and each row has one cluster.
 
-    `unit` is the length of one working unit.
+    `unit` is the length of one working unit. `columns` counts any that the fit leaves out.
     """
     shares = fit.weights[fit.weights > 0] / fit.weights.sum()
-    k, columns = len(shares), fit.centers.shape[1]
+    k, columns = len(shares), columns or fit.centers.shape[1]
     if fit.inertia <= 0:
         return -np.inf
     log_variance = np.log(fit.inertia / (fit.weights.sum() * columns)) + 2 * np.log(unit)

@@ -11,11 +11,14 @@ import numpy as np
 from ..backends.protocol import Backend, offsets_of, spans_of
 from ..data.block import Array, Block, to_host
 from ..data.labelings import as_labelings
-from ..data.source import is_lazy
-from ..kmeans.dataset import Dataset
+from ..data.source import is_lazy, is_sparse
+from ..data.sparse_rows import SparseRows, stacked
+from ..kmeans.dataset import CheckedRows, Dataset
 from ..kmeans.fit import Fit, label_means, measure
 from ..kmeans.sample import stratify
+from ..kmeans.sparse_dataset import SparseDataset
 from ..messages.arguments import check_choice
+from ..partitions.interface import Opened
 from ..partitions.opening import open_rows
 from .silhouette import DISTANCES, Silhouette, check_exact
 from .silhouette_sample import estimate
@@ -23,7 +26,7 @@ from .silhouette_sample import estimate
 
 @dataclass(frozen=True)
 class Labelled:
-    data: Dataset
+    data: CheckedRows
     metric: str
     sizes: list[Array]  # each labeling's cluster weights
     single: bool  # whether the caller gave one labeling, and not a list
@@ -47,7 +50,7 @@ class Labelled:
     def sampled_widths(self, size: int, seed: int) -> Array:
         parts, scorer = self.data.parts, self._scorer
         drawn = parts.reduce(partial(_draw, self.sizes, size, seed))
-        rows, weights, codes, inflation = map(np.concatenate, zip(*drawn, strict=True))
+        rows, weights, codes, inflation = map(stacked, zip(*drawn, strict=True))
         terms = self.sizes, scorer.space, scorer.distance, scorer.repeat
         return estimate(parts.backend, Block(rows, weights, codes.T), inflation, *terms).means
 
@@ -77,16 +80,23 @@ def open_labelled(
     centers = len(counts) + paired**2 // codes.shape[1]
     options = {"sample_weight": sample_weight, "backend": backend, "client": client}
     with open_rows(X, centers=centers, labels=codes, **options) as opened:
-        data = Dataset.read(opened.parts, opened.given.names, np.random.default_rng(0))
-        stacked = data.parts.reduce(partial(_sizes, counts))
-        sizes = [stacked[span] for span in spans_of(offsets_of(counts))]
+        data = _checked(opened, spherical=metric == "cosine")
+        masses = data.parts.reduce(partial(_sizes, counts))
+        sizes = [masses[span] for span in spans_of(offsets_of(counts))]
         for clusters in map(np.count_nonzero, sizes):
             if not 1 < clusters < data.stats.observations:
                 raise ValueError(
                     f"Number of labels is {clusters}. A score needs at least 2 clusters, and fewer "
                     f"than the {data.stats.observations:.0f} rows."
                 )
-        yield Labelled(data.viewed(spherical=metric == "cosine"), metric, sizes, single)
+        yield Labelled(data, metric, sizes, single)
+
+
+def _checked(opened: Opened, spherical: bool) -> CheckedRows:
+    parts, names = opened.parts, opened.given.names
+    if is_sparse(opened.given.X):
+        return SparseDataset.read(parts, names, spherical)
+    return Dataset.read(parts, names, np.random.default_rng(0)).viewed(spherical=spherical)
 
 
 def _numbered(labels: Any, client: Any) -> tuple[Array, list[int], bool]:
@@ -106,12 +116,13 @@ def _sizes(counts: list[int], backend: Backend, block: Block) -> Array:
 
 def _draw(
     sizes: list[Array], size: int, seed: int, backend: Backend, block: Block
-) -> list[tuple[Array, Array, Array, Array]]:
+) -> list[tuple[Any, Array, Array, Array]]:
     labels = to_host(block.labels)
     weights = np.ones(len(block)) if block.weights is None else to_host(block.weights)
     rng = np.random.default_rng([seed, block.start])
     drawn, inflation = stratify(labels, weights, sizes, size, rng)
-    rows = np.asarray(to_host(block.values[drawn]))
+    rows = to_host(block.values[drawn])
+    rows = rows if isinstance(rows, SparseRows) else np.asarray(rows)
     return [(rows, weights[drawn] * inflation, labels[:, drawn].T, inflation)]
 
 

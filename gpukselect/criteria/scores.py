@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..kmeans.dataset import Dataset
+from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit
 from ..kmeans.sample_fits import SampleFits
 from .bic import bic
@@ -19,7 +19,7 @@ from .stability import stabilities, stability_pick
 
 
 def score_table(
-    data: Dataset,
+    data: CheckedRows,
     sample_fits: SampleFits,
     fits: Mapping[int, Fit],
     names: Sequence[str],
@@ -39,7 +39,8 @@ def score_table(
     if "calinski_harabasz" in names:
         table["calinski_harabasz"] = [calinski_harabasz(f, observations) for f in fits.values()]
     if "bic" in names:
-        table["bic"] = [bic(fit, observations, unit) for fit in fits.values()]
+        columns = data.space.input_width
+        table["bic"] = [bic(fit, observations, unit, columns) for fit in fits.values()]
     if "gap" in names:
         table["gap"], table["gap_se"] = gaps(sample_fits, ks, observations)
     if "stability" in names:

@@ -10,6 +10,7 @@ import numpy as np
 from ..backends.protocol import Backend, Distance, Runs, offsets_of, spans_of
 from ..data.block import Array, Block
 from ..data.space import Space
+from ..data.sparse_rows import row_size
 from ..messages.progress import track
 
 MAX_EXACT_ROWS = 20_000_000
@@ -90,7 +91,7 @@ class Silhouette:
 
         In a sample, `inflation` is the factor in each query's weight that stands for other rows.
         """
-        xp, columns = backend.xp, queries.values.shape[1]
+        xp, columns = backend.xp, row_size(queries.values)
         batch = max(64, backend.scratch // (8 * (int(self.offsets[-1]) + columns)))
         slab_rows = max(256, backend.scratch // (8 * (columns + 32)))
         for rows, tile in track(queries.tiles(batch), -(-len(queries) // batch)):

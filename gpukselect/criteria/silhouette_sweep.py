@@ -1,6 +1,6 @@
 """The silhouette of every k in a sweep: exact, or from one sample that serves them all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 from ..backends.protocol import Centers
 from ..data.block import Block
 from ..data.space import Space
-from ..kmeans.dataset import Dataset
+from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit, host_labels, nearest
 from ..kmeans.sample import Sample, stratify
 from .options import Options
@@ -30,7 +30,7 @@ def check_affordable(rows: int, options: Options) -> None:
         check_exact(min(rows, int(wanted or rows)))
 
 
-def _rows_to_score(data: Dataset, labelings: int, wanted: int | str | None) -> int:
+def _rows_to_score(data: CheckedRows, labelings: int, wanted: int | str | None) -> int:
     """How many rows `silhouette_sample` stands for. All of them means exact."""
     rows = data.stats.rows
     if wanted == "auto":
@@ -39,13 +39,14 @@ def _rows_to_score(data: Dataset, labelings: int, wanted: int | str | None) -> i
 
 
 def silhouettes(
-    data: Dataset,
+    data: CheckedRows,
     sample: Sample,
+    draw: Callable[[int, int, np.random.Generator], Sample],
     fits: Mapping[int, Fit],
     options: Options,
     rng: np.random.Generator,
 ) -> Scores | None:
-    """Short of all the rows, those scored come from `sample` or a larger one."""
+    """Short of all the rows, those scored come from `sample` or from a larger `draw`."""
     if "silhouette" not in options.criteria:
         return None
     scored = _rows_to_score(data, len(fits), options.silhouette_sample)
@@ -64,7 +65,7 @@ def silhouettes(
         values, spreads = totals / np.float64(data.stats.moments.weight), np.zeros(len(fits))
     else:
         if len(sample) < 2 * scored:
-            sample = data.sample(2 * scored, max(fits), rng)
+            sample = draw(2 * scored, max(fits), rng)
         pool = sample.head(4 * max(scored, LEAST_SAMPLE))
         plain = Space.identity(pool.rows.shape[1], pool.rows.dtype)
         labels = host_labels(backend, pool.rows, centers)

@@ -8,12 +8,16 @@ import numpy as np
 from .block import Array, Block, to_host
 from .matrix import concrete
 from .space import Space
+from .sparse_rows import SparseRows
 
 BLOCK_ROWS = 15  # that share a value, from which it is no stray
 SWAMPING = 1e10  # times every other value; the rounding of a mean of such rows outweighs the rest
 
 
 def refuse_rows(block: Block, space: Space, names: Sequence[str] | None) -> NoReturn:
+    if isinstance(rows := block.values, SparseRows):  # Only the first bad row is looked at.
+        bad = rows.owners()[~np.isfinite(rows.data)][:1]
+        block = Block(rows[bad].dense(), start=block.start + int(bad.sum()))
     for _, tile in block.tiles(max(1, 2**22 // block.values.shape[1])):
         values = concrete(space.treated(tile.values))
         bad = ~np.isfinite(values)
@@ -26,7 +30,8 @@ def refuse_rows(block: Block, space: Space, names: Sequence[str] | None) -> NoRe
                 f"{tile.start + row}, column {column}{name}, counting from 0. Drop such rows or "
                 "fill them in, for example with DataFrame.dropna() or scikit-learn's SimpleImputer."
             )
-        if space.spherical and (zero := (to_host(values) == space.shift).all(axis=1)).any():
+        directed = space.spherical and not space.columns  # A sparse model labels an empty row.
+        if directed and (zero := (to_host(values) == space.shift).all(axis=1)).any():
             scaled = " once standardised" if space.shift.any() else ""
             raise ValueError(
                 f"Row {tile.start + zero.argmax()} of X is all zeros{scaled}, so it has no "

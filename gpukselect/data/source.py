@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from .batch import Batch
-from .block import Array, device_of, is_numeric, library_of, on_device, to_host
+from .block import Array, Block, device_of, is_numeric, library_of, on_device, to_host
+from .named import Named, unpacked
 from .selection import Selection
+from .sparse_rows import SparseRows, check_sparse_width, is_sparse_matrix
 
 MAX_COLUMNS = 100_000
 
@@ -21,15 +23,21 @@ def unwrapped(values: Any) -> Any:
 
 
 def as_rows(X: Any, one_row: bool = False) -> Any:
-    """A table, a 2-D array or a Dask collection. A Series is a column, or else `one_row`."""
-    X, library = unwrapped(X), library_of(unwrapped(X))
+    """A table, a 2-D array, `SparseRows`, `Named` or a Dask collection.
+
+    A Series is a column, or else `one_row`.
+    """
+    X = unpacked(unwrapped(X))[0]
+    library = library_of(X)
     if is_lazy(X) and library != "xarray" and not hasattr(type(X), "ndim"):
         raise TypeError(f"Pass a Dask array or DataFrame, not a {type(X).__name__}.")
-    if hasattr(X, "tocsr") or getattr(X, "is_sparse", False) is True:
-        raise TypeError(
-            "X is a sparse matrix. Reduce it to dense columns first, for example with "
-            "sklearn.decomposition.TruncatedSVD, or call X.toarray() if that fits in memory."
-        )
+    if is_sparse_matrix(X):
+        X = SparseRows.of(X)
+    if isinstance(X, SparseRows | Named):
+        check_shape(values_of(X).shape, is_sparse(X))
+        return X
+    if library == "torch" and "sparse" in str(X.layout):
+        raise TypeError("X is a sparse torch tensor. Pass a sparse matrix of SciPy or CuPy.")
     if library == "xarray":
         return as_rows(X.data if hasattr(X, "variable") else X.to_dataframe())
     if library == "polars" and hasattr(X, "collect"):
@@ -43,6 +51,19 @@ def as_rows(X: Any, one_row: bool = False) -> Any:
     return values
 
 
+def values_of(X: Any) -> Any:
+    """Without the names, if it is `Named`."""
+    return X.values if isinstance(X, Named) else X
+
+
+def is_sparse(X: Any) -> bool:
+    """Whether a block, or the result of `as_rows`, holds sparse rows."""
+    if is_lazy(X):
+        return is_sparse_matrix(getattr(X, "_meta", None))
+    X = X.values if isinstance(X, Block) else X
+    return isinstance(values_of(X), SparseRows)
+
+
 def is_table(X: Any) -> bool:
     """Whether it has named columns."""
     return library_of(X) != "numpy" and hasattr(type(X), "columns")
@@ -50,8 +71,10 @@ def is_table(X: Any) -> bool:
 
 def whole_matrix(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     """Every column of a table or array as it is, and their names. All must hold numbers."""
+    if isinstance(X, Named):
+        return whole_matrix(X.values)[0], X.names
     if not is_table(X):
-        return as_numbers(X, "X"), None
+        return X if isinstance(X, SparseRows) else as_numbers(X, "X"), None
     batch = Batch.of(X)
     if batch.matrix is not None:
         return batch.matrix, tuple(batch.columns)
@@ -104,13 +127,15 @@ def as_numbers(values: Any, name: str) -> Array:
     return array
 
 
-def check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...], sparse: bool = False) -> None:
     if len(shape) != 2:
         hint = " For one column, pass X.reshape(-1, 1)." if len(shape) == 1 else ""
         raise ValueError(f"X must be 2-D, rows by columns, but its shape is {shape}.{hint}")
     if 0 in shape:
         raise ValueError(f"X is empty: it has {shape[0]} rows and {shape[1]} columns.")
-    if shape[1] > MAX_COLUMNS:
+    if sparse:
+        check_sparse_width(shape[1])
+    elif shape[1] > MAX_COLUMNS:
         raise ValueError(
             f"X has {shape[1]:,} columns and the limit is {MAX_COLUMNS:,}. "
             "Reduce them first, for example with PCA."
@@ -134,6 +159,8 @@ def check_weight_shape(shape: tuple[int, ...], rows: int) -> None:
 def wrapper(X: Any, values: Any) -> Callable[[Array], Any]:
     """Gives one value per row back in the kind of array that `X` is. `values` are its numbers."""
     library = library_of(X)
+    if isinstance(X, Named) and X.index is not None:
+        library = "pandas"
     index = X.index if library in ("pandas", "cudf") else None
     return partial(_wrap, library, index, device_of(values))
 

@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..kmeans.dataset import Dataset
+from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit
+from ..kmeans.sparse_sweep import Projection
 from ..messages.words import counted, listed
 
 DOMINANT = 0.95  # of the variance
 MOST_DOMINANT = 4  # columns
 
 
-def data_notes(data: Dataset, fits: Mapping[int, Fit], asked: Sequence[int] | None) -> list[str]:
+def data_notes(
+    data: CheckedRows, fits: Mapping[int, Fit], asked: Sequence[int] | None
+) -> list[str]:
     notes = []
     top, rows = max(fits), data.stats.rows
     cut = asked is not None and top < asked[-1]
@@ -27,16 +30,15 @@ def data_notes(data: Dataset, fits: Mapping[int, Fit], asked: Sequence[int] | No
     return notes + _dominance_notes(data)
 
 
-def _dominance_notes(data: Dataset) -> list[str]:
+def _dominance_notes(data: CheckedRows) -> list[str]:
     """Name the columns that hold nearly all the variance, if they are a few among more."""
     order, varying = np.argsort(-data.variance), int(np.count_nonzero(data.variance))
     shares = data.variance[order].cumsum() / (data.variance.sum() or 1)
     count = int(np.searchsorted(shares, DOMINANT, "right")) + 1
     if count > min(MOST_DOMINANT, varying // 2):
         return []
-    names = listed(
-        [repr(data.names[at]) if data.names else str(at) for at in sorted(order[:count])]
-    )
+    places = data.space.input_places(np.sort(order[:count]))
+    names = listed([repr(data.names[at]) if data.names else str(at) for at in places])
     share = f"{min(shares[count - 1], 0.999):.1%} of the variance"
     finding = (
         f"Column {names} holds {share}, so it all but decides the clusters. If it is an identifier"
@@ -44,6 +46,23 @@ def _dominance_notes(data: Dataset) -> list[str]:
         else f"Columns {names} hold {share}, so they all but decide the clusters. If one is noise"
     )
     return [f"{finding}, leave it out; if the units differ, scale the columns."]
+
+
+def sparse_notes(projection: Projection, weighed: bool) -> list[str]:
+    """`weighed` says whether the rule decided, and so has given figures of its own."""
+    notes = []
+    if empty := projection.data.empty:
+        notes.append(
+            f"{counted(empty, 'row')} had only zeros, and so no direction. Such a row gets a "
+            "label, but has no effect on the clusters and is not counted in their sizes."
+        )
+    if weighed and not projection.whole:
+        notes.append(
+            f"The number of clusters was judged in the {len(projection.axes)} leading directions "
+            "of the sparse rows, as were the figures in the reason. The labels and the "
+            "table's distances use every column."
+        )
+    return notes
 
 
 def outlier_notes(clusters: Sequence[int]) -> list[str]:

@@ -22,13 +22,19 @@ MEDIAN_ROWS = 63
 
 
 @dataclass(frozen=True)
-class Dataset:
+class CheckedRows:
+    """What passes and scores need, of dense or sparse rows."""
+
     parts: Partitions
-    names: tuple[str, ...] | None
+    names: tuple[str, ...] | None  # of all the input's columns
     stats: ColumnStats  # of the treated rows
-    pilot: Sample  # a few treated rows, drawn by weight alone, on the host
     space: Space
     variance: Array  # of each working column
+
+
+@dataclass(frozen=True)
+class Dataset(CheckedRows):
+    pilot: Sample  # a few treated rows, drawn by weight alone, on the host
 
     @classmethod
     def read(
@@ -43,7 +49,7 @@ class Dataset:
         measured = column_stats(parts, given, names)
         floor = _steady(measured.moments.weight) / PILOT_ROWS if measured.rows > PILOT_ROWS else 0.0
         pilot = draw(parts, given, SamplingPlan(_seed(rng), floor), 2 * PILOT_ROWS).on_host()
-        return cls(parts, names, measured, pilot, given, measured.moments.variance)
+        return cls(parts, names, measured, given, measured.moments.variance, pilot)
 
     def viewed(
         self, *, spreads: Array | None = None, spherical: bool = False, origin: Array | None = None
@@ -52,7 +58,7 @@ class Dataset:
         moments, given, treatment = self.stats.moments, self.pilot.rows, self.space.treatment
         spreads = np.ones(len(moments.mean)) if spreads is None else spreads
         standardised = np.isnan(spreads)
-        spreads = np.where(standardised, _spreads(moments), spreads)
+        spreads = np.where(standardised, standard_deviations(moments), spreads)
         if spherical:
             shift = moments.mean * standardised.any() if origin is None else origin
             space = Space(shift.astype(given.dtype), spreads, 1.0, True, treatment)
@@ -107,8 +113,8 @@ class Dataset:
         return Centers.stack([rows[chosen[common]]]), base
 
 
-def _spreads(moments: Moments) -> Array:
-    """Standard deviations; a column that is constant but for rounding keeps its units."""
+def standard_deviations(moments: Moments) -> Array:
+    """A column that is constant but for rounding keeps its units."""
     spreads = _steady(np.sqrt(moments.variance))
     return np.where(spreads > 4 * np.spacing(np.abs(moments.mean)), spreads, 1.0)
 

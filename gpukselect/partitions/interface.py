@@ -53,7 +53,7 @@ class Partitions(Protocol):
 class Input:
     """The caller's data, once it is known what it is."""
 
-    X: Any  # `Files`, a table, a 2-D array or a Dask collection
+    X: Any  # from `as_input`
     rows: Any  # a `Block`, `Stored` files, or Dask's chunks
     names: tuple[str, ...] | None
     table: Table | None = None  # if it was scanned

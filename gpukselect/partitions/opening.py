@@ -8,12 +8,22 @@ from typing import Any
 import numpy as np
 
 from ..backends.choose import choose_backend
+from ..backends.sparse_backend import suited
 from ..backends.threads import Threads
 from ..data.batch import Batch
 from ..data.block import Array, Block
 from ..data.choice import Request
 from ..data.labelings import check_count
-from ..data.source import as_rows, as_weights, check_shape, is_lazy, whole_matrix, wrapper
+from ..data.named import Named
+from ..data.source import (
+    as_rows,
+    as_weights,
+    check_shape,
+    is_lazy,
+    is_sparse,
+    whole_matrix,
+    wrapper,
+)
 from ..data.table import Table
 from ..io.formats import Files, as_files
 from .interface import Input, Opened, Partitions, stand_in
@@ -26,7 +36,7 @@ WORKER_BYTES = 2**30  # A file that cannot be split, and is larger, is streamed 
 
 
 def as_input(X: Any, one_row: bool = False) -> Any:
-    """`Files`, a table, a 2-D array or a Dask collection."""
+    """`Files`, or else what `as_rows` gives."""
     return as_files(X) or as_rows(X, one_row)
 
 
@@ -61,14 +71,14 @@ def open_rows(
 
     rows, labels = given.rows, np.asarray(labels) if is_lazy(labels) else labels
     values = rows.values if isinstance(rows, Block) else stand_in(rows.shape, rows.selection.dtype)
-    check_shape(values.shape)
+    check_shape(values.shape, is_sparse(values))
     weights = None if sample_weight is None else as_weights(sample_weight, len(values))
     check_count(labels, len(values))
     engine, fallback = choose_backend(backend, values, centers, n_jobs)
     with engine:
         parts: Partitions
         if isinstance(rows, Block):
-            block = engine.hold(replace(rows.weighted(weights), labels=labels))
+            block = suited(engine, values).hold(replace(rows.weighted(weights), labels=labels))
             parts = Local(engine, block, not is_mapped(values))
         else:
             parts = Streamed(engine, rows, weights, labels)
@@ -78,6 +88,10 @@ def open_rows(
 def _read(X: Any, request: Request | None, n_jobs: int | None) -> Input:
     if isinstance(X, Block):
         return Input(X, X, None)
+    if request and is_sparse(X):
+        X, request = Named.of(X).chosen(request.columns, request.exclude), None
+    if request and isinstance(X, Named):
+        return replace(_read(X.frame(), request, n_jobs), X=X, wrap=wrapper(X, X.values))
     if request is None:
         values, names = whole_matrix(X)
         return Input(X, Block(values), names, wrap=wrapper(X, values))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..backends.choose import choose_backend
 from ..backends.protocol import Backend
+from ..backends.sparse_backend import suited
 from ..data.block import Array, Block, to_host
 from ..data.source import is_lazy, wrapper
 from ..io.formats import Files
@@ -70,7 +71,7 @@ class Rowwise:
                 return np.concatenate(opened.parts.reduce(partial(_listed, self.task)))
         with choose_backend(self.backend, block.values, self.centers, self.n_jobs)[0] as engine:
             if not is_mapped(block.values) or len(block) <= MAPPED_ROWS:
-                return self.task(engine, engine.hold(block))
+                return self.task(engine, suited(engine, block.values).hold(block))
             out = np.empty((len(block), *self.empty.shape[1:]), self.empty.dtype)
             for span, tile in block.tiles(MAPPED_ROWS):
                 out[span] = to_host(self.task(engine, engine.hold(tile)))

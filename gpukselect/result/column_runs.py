@@ -39,6 +39,8 @@ class ColumnRuns:
 def column_runs(found: Findings) -> ColumnRuns:
     """Judged by the names, and by how the clusters' means run along the columns."""
     model, k, runs = found.model, found.best_k, ColumnRuns([], [])
+    if model.of_terms:
+        return runs
     titles, means = model.titles, model.means[k][model.weights[k] > 0]
     anonymous = model.names is None or model.space.spherical
     for _, places in groupby(range(len(titles)), lambda at: _COUNTER.sub("#", titles[at])):

@@ -83,7 +83,7 @@ def standings(found: Findings, k: int) -> Array:
     """(k, columns): each cluster's mean, in standard deviations from that of all rows."""
     model = found.model
     # Working coordinates have had their long tails drawn in, but under cosine they are directions.
-    if found.preview is not None and not model.space.spherical:
+    if found.preview is not None and not (model.space.spherical or model.of_terms):
         means = model.ordered_centers(k)
         rows, weights = found.preview.rows, found.preview.weights / found.preview.weights.sum()
         deviations = np.sqrt(weights @ (rows - weights @ rows) ** 2)

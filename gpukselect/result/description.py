@@ -13,7 +13,7 @@ from .companions import sampled
 from .comparison import Comparison, of_fit, of_table
 from .findings import Findings
 from .jaccard import stabilities
-from .members import FEW, Members, members_of, remembered, row_counts
+from .members import FEW, Members, members_of, remembered, row_counts, sample_of
 from .traits import MARKED, NOTICEABLE, Trait, direction, strongest
 from .wording import shortened
 
@@ -52,7 +52,8 @@ def _portraits(found: Findings, k: int, members: Members | None) -> list[Portrai
         return [Portrait(["All rows"], "Every row is in this one cluster.")]
     compared, rows = of_fit(found, k), row_counts(found, k)
     exact = found.sample is None or found.sample.complete
-    words, nameless = _words(compared, members, k), column_runs(found).nameless
+    words = _terms(found, members, k) if found.model.of_terms else _words(compared, members, k)
+    nameless = column_runs(found).nameless
     sampled_rows = rows if members is None else members.counts
     # Means cover all the rows, so they serve for a cluster that the sample all but missed.
     coarse = of_fit(found, k, True) if members and sampled_rows.min() < FEW else compared
@@ -111,6 +112,16 @@ def _words(compared: Comparison, members: Members | None, k: int) -> list[list[s
     from .terms import Terms, distinctive
 
     return distinctive(Terms.of_texts(compared.texts, members))
+
+
+def _terms(found: Findings, members: Members | None, k: int) -> list[list[str]]:
+    """The sparse columns that mark each cluster."""
+    from .terms import Terms, by_means, distinctive
+
+    if members is None:
+        return by_means(found.model, k)
+    rows: Any = sample_of(found).rows
+    return distinctive(Terms(abs(rows.to_scipy()), found.model.titles, members))
 
 
 def _said(words: list[str]) -> list[Trait]:

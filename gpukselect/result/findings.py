@@ -9,10 +9,12 @@ import pandas as pd
 
 from ..data.block import Array, to_host
 from ..data.scan import sample_rows
+from ..data.sparse_rows import SparseRows
 from ..data.table import Table
 from ..decision.verdict import Confidence, Structure
 from ..kmeans.dataset import Dataset
 from ..kmeans.sample import Sample
+from ..kmeans.sparse_sweep import DIRECTIONS
 from ..messages.arguments import is_count
 from . import predict
 from .labeling import Labeler
@@ -22,11 +24,17 @@ PREVIEW_ROWS = 5000
 UNUSUAL = 4  # standard deviations
 
 
+def _own(rows: Any) -> Any:
+    """A copy. Sparse rows of a few columns are shown and described as dense ones are."""
+    narrow = isinstance(rows, SparseRows) and rows.width <= DIRECTIONS[0]
+    return rows.dense() if narrow else rows.copy()
+
+
 @dataclass(frozen=True)
 class Preview:
     """A weighted sample of the rows, for plots."""
 
-    rows: Array  # in working coordinates, on the host
+    rows: Array  # in working coordinates, on the host; `WorkingRows` for a model `of_terms`
     weights: Array  # sums under these estimate sums over all rows
     inflation: Array  # the factor in each weight that stands for rows not drawn
     repeat: float  # the weight of one observation
@@ -34,7 +42,7 @@ class Preview:
     @classmethod
     def of(cls, sample: Sample, repeat: float) -> "Preview":
         shown = sample.head(PREVIEW_ROWS).on_host()
-        return cls(shown.rows.copy(), shown.weights, shown.inflation, repeat)
+        return cls(_own(shown.rows), shown.weights, shown.inflation, repeat)
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class TableSample:
     """The rows from which clusters are described: all of them, unless there are very many."""
 
     positions: Array  # (rows,), in the input
-    rows: Array  # (rows, columns), in working coordinates, on the host
+    rows: Array  # (rows, columns), as in a `Preview`
     weights: Array  # (rows,): sums under these estimate sums over all rows
     complete: bool  # whether every row that was clustered is here
     cells: pd.DataFrame | None = None  # a table's clustered and described columns, with its blanks
@@ -50,7 +58,7 @@ class TableSample:
     @classmethod
     def of(cls, sample: Sample) -> "TableSample":
         kept = sample.head(sample_rows(sample.rows.shape[1])).on_host()
-        return cls(kept.positions, kept.rows.copy(), kept.weights, kept.complete)
+        return cls(kept.positions, _own(kept.rows), kept.weights, kept.complete)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds no more of these rows than of those for plots."""

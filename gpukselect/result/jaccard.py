@@ -9,11 +9,13 @@ import numpy as np
 from ..backends.numpy.cpu_backend import NumpyBackend
 from ..backends.protocol import Centers
 from ..data.block import Array, Block
+from ..data.working_rows import WorkingRows
 from ..kmeans.fit import host_labels
 from ..kmeans.projection import leading_directions
 from ..kmeans.sweep import fit_sample
 from .findings import Findings
 from .members import Members, sample_of
+from .sparse_sample import narrowed
 
 RESAMPLES = (5, 20)  # where each is costly, and otherwise
 WORK = 2**25  # multiply-adds in one step of all the resamples
@@ -54,6 +56,8 @@ def stabilities(found: Findings, members: Members) -> Array:
 
 def _narrowed(rows: Array, centers: Array) -> tuple[Array, Array]:
     """In fewer columns, among which every row has the same nearest centre."""
+    if isinstance(rows, WorkingRows):
+        return narrowed(rows, centers, SPARE_DIRECTIONS)
     if min(rows.shape) <= 2 * (len(centers) + SPARE_DIRECTIONS):
         return rows, centers
     with NumpyBackend(None) as backend:

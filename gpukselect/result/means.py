@@ -1,27 +1,33 @@
 """Each cluster's column means in the input's units, which a log, a cap or cosine hides."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..backends.protocol import Backend, Centers
+from ..backends.sparse_backend import for_sparse
 from ..data.block import Array, Block, array_module
 from ..data.matrix import column_parts, side_by_side
 from ..data.space import Space
-from ..kmeans.dataset import Dataset
+from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit, measure, nearest
+from ..kmeans.sparse_dataset import SparseDataset
+from ..partitions.converted import converted
 from ..partitions.local import Local
 
 TILE_CELLS = 2**23
 
 
-def column_means(data: Dataset, fits: Mapping[int, Fit], gappy: Array) -> dict[int, Array]:
+def column_means(data: CheckedRows, fits: Mapping[int, Fit], gappy: Array) -> dict[int, Array]:
     """(k, columns) for each k, of the cells that are present; NaN if a cluster has none.
 
     `gappy` are the columns that have blanks. Any column that was changed takes one more pass.
     """
+    if isinstance(data, SparseDataset):
+        return _sparse_means(data, fits)
     space, width = data.space, data.parts.shape[1]
     means = {k: space.to_input(fit.means) for k, fit in fits.items()}
     changed = np.arange(width if space.spherical else 0)
@@ -39,6 +45,23 @@ def column_means(data: Dataset, fits: Mapping[int, Fit], gappy: Array) -> dict[i
             totals = own[:, : len(changed)]
             means[k][:, changed] = totals / np.where(present > 0, present, np.nan)
     return {k: np.where(fit.weights[:, None] > 0, means[k], np.nan) for k, fit in fits.items()}
+
+
+def _sparse_means(data: SparseDataset, fits: Mapping[int, Fit]) -> dict[int, Array]:
+    """A row that was cut to length 1 gets its length back as a weight, in one more pass."""
+    space, means = data.space, {k: fit.means for k, fit in fits.items()}
+    if not data.lengths_kept:
+        parts = converted(data.parts, _weighted_by_length, for_sparse, len(space.shift), float)
+        for k, own in measure(parts, space, {k: fit.centers for k, fit in fits.items()}).items():
+            means[k] = own.means * (own.weights / fits[k].weights)[:, None]
+    scaled = space.shift.any() or (space.scale != 1).any()
+    return {k: space.to_input(own) for k, own in means.items()} if scaled else means
+
+
+def _weighted_by_length(backend: Backend, block: Block) -> Block:
+    rows: Any = block.values
+    lengths = (rows.pulls > 0) / (rows.pulls + (rows.pulls == 0))
+    return replace(block, weights=lengths if block.weights is None else lengths * block.weights)
 
 
 def _sums(

@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from ..backends.numpy.cpu_backend import NumpyBackend
+from ..backends.sparse_backend import suited
 from ..data.block import Array
+from ..data.working_rows import WorkingRows
 from ..kmeans.fit import host_labels
 from ..messages.arguments import is_count
 from .findings import Findings, TableSample
+from .sparse_sample import distances_to
 
 T = TypeVar("T")
 
@@ -96,7 +99,7 @@ def sample_of(found: Findings) -> TableSample:
 def nearest(found: Findings, rows: Array, k: int) -> Array:
     """(rows,): the clusters of working rows."""
     with NumpyBackend(None) as backend:
-        return host_labels(backend, rows, found.model.numbered_centers(k))[0]
+        return host_labels(suited(backend, rows), rows, found.model.numbered_centers(k))[0]
 
 
 def row_counts(found: Findings, k: int) -> Array:
@@ -116,8 +119,11 @@ def examples(found: Findings, k: int, n: int) -> pd.DataFrame:
     if not is_count(n):
         raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
     sample, labels = sample_of(found), members_of(found, k).labels
-    steps = sample.rows - found.model.ordered_centers(k)[labels]
-    distances = np.linalg.norm(steps, axis=1) * found.model.space.unit
+    centers = found.model.ordered_centers(k)
+    if isinstance(sample.rows, WorkingRows):
+        distances = distances_to(sample.rows, centers).min(axis=1)
+    else:
+        distances = np.linalg.norm(sample.rows - centers[labels], axis=1) * found.model.space.unit
     ids = found.model.ids(k).astype(np.int64)[labels]
     rows = pd.DataFrame({"cluster": ids, "row": sample.positions, "distance": distances})
     ranked = rows.sort_values(["cluster", "distance", "row"])

@@ -14,8 +14,9 @@ from ..data.selection import Field
 from ..data.space import Space
 from ..data.table import Table
 from ..data.treatment import Treatment
-from ..kmeans.dataset import Dataset
+from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit
+from ..kmeans.sparse_sweep import DIRECTIONS
 from .means import column_means
 
 
@@ -28,7 +29,7 @@ class Model:
     """
 
     space: Space
-    names: tuple[str, ...] | None
+    names: tuple[str, ...] | None  # of all the input's columns
     centers: Mapping[int, Array]  # (k, columns), in working coordinates
     weights: Mapping[int, Array]  # (k,)
     means: Mapping[int, Array]  # (k, columns): of each cluster's rows, in the input's units
@@ -38,7 +39,11 @@ class Model:
 
     @classmethod
     def of(
-        cls, data: Dataset, fits: Mapping[int, Fit], table: Table | None, preparation: Preparation
+        cls,
+        data: CheckedRows,
+        fits: Mapping[int, Fit],
+        table: Table | None,
+        preparation: Preparation,
     ) -> "Model":
         """From the fits over all rows, which must still be open."""
         centers = {k: fit.centers for k, fit in fits.items()}
@@ -52,13 +57,28 @@ class Model:
 
     @property
     def width(self) -> int:
-        """How many columns were fitted."""
+        """How many columns the arrays have. Of sparse rows, those are the ones that occur."""
         return len(self.space.shift)
 
     @property
+    def input_width(self) -> int:
+        """How many columns the rows had."""
+        return self.space.input_width
+
+    @property
+    def sparse(self) -> bool:
+        return self.space.columns is not None
+
+    @property
+    def of_terms(self) -> bool:
+        """Whether the columns are sparse and many, as words are, so that a few mark a cluster."""
+        return self.sparse and self.width > DIRECTIONS[0]
+
+    @cached_property
     def titles(self) -> tuple[str, ...]:
-        """The columns' names, or x0, x1 and so on."""
-        return self.names or tuple(f"x{at}" for at in range(self.width))
+        """The names of the arrays' columns, or x0, x1 and so on."""
+        names, places = self.names, self.space.input_places(np.arange(self.width))
+        return tuple(names[at] if names else f"x{at}" for at in places)
 
     @property
     def fields(self) -> list[str]:

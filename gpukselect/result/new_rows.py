@@ -9,8 +9,9 @@ import numpy as np
 from ..data.batch import Batch
 from ..data.block import Array, Block, to_host
 from ..data.matrix import empty_rows
+from ..data.named import Named
 from ..data.selection import Selection
-from ..data.source import is_table
+from ..data.source import is_sparse, is_table, values_of
 from ..io.sheet import array_names
 from ..messages.words import counted, listed
 from .model import Model
@@ -35,6 +36,9 @@ class Reader:
 
     def __call__(self, X: Any, start: int) -> Block:
         model = self.model
+        if is_sparse(X):
+            return self._from_sparse(X, start)
+        X = X.frame() if isinstance(X, Named) else X
         if isinstance(X, Batch):
             block = self._from_table(X, start)
         elif is_table(X) or self.selection or self._has_its_columns_among(X):
@@ -42,15 +46,24 @@ class Reader:
         else:
             block = Block(X, start=start)
         check_width(model, block.values.shape[1])
-        if self.checked and len(block) >= JUDGED_ROWS[0]:
+        if self.checked and not model.sparse and len(block) >= JUDGED_ROWS[0]:
             _check_scale(model, self.k, block)
         return block
+
+    def _from_sparse(self, X: Any, start: int) -> Block:
+        names = self.model.names
+        if names and (isinstance(X, Named) or self._has_its_columns_among(X)):
+            X = Named.of(X).chosen(names)
+        check_width(self.model, values_of(X).width)
+        return Block(values_of(X), start=start)
 
     def _has_its_columns_among(self, array: Array) -> bool:
         """An array of which the model clustered some columns."""
         names, width = self.model.names, array.shape[1]
         return (
-            width != self.model.width and bool(names) and {*(names or ())} < {*array_names(width)}
+            width != self.model.input_width
+            and bool(names)
+            and {*(names or ())} < {*array_names(width)}
         )
 
     def _from_table(self, batch: Batch, start: int) -> Block:
@@ -93,8 +106,10 @@ class Reader:
 
 
 def check_width(model: Model, columns: int) -> None:
-    if columns != model.width:
-        raise ValueError(f"X has {columns} columns, but the model was fitted on {model.width}.")
+    if columns != model.input_width:
+        raise ValueError(
+            f"X has {columns} columns, but the model was fitted on {model.input_width}."
+        )
 
 
 def _check_scale(model: Model, k: int, block: Block) -> None:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..backends.protocol import Backend, Centers
+from ..backends.sparse_backend import for_sparse, suited
 from ..data.batch import Batch
 from ..data.block import Array, Block, array_module
 from ..data.choice import Request
 from ..data.faults import check_total_weight, check_weights, refuse_rows
+from ..data.named import unpacked
 from ..data.selection import Selection
 from ..data.source import is_lazy, is_table
 from ..data.space import Space, working_dtype
@@ -54,7 +56,7 @@ def measurer(reader: Reader, **options: Any) -> Rowwise:
 
 
 def inertia(model: Model, X: Any, k: int, **options: Any) -> float:
-    X = as_input(X)
+    X = as_input(unpacked(X, model.names)[0])
     named = isinstance(X, Files) and model.names
     request = Request(model.fields, as_given=True) if named else None
     with open_rows(X, centers=k, request=request, **options) as opened:
@@ -66,7 +68,7 @@ def inertia(model: Model, X: Any, k: int, **options: Any) -> float:
 
 def _checked_input(model: Model, X: Any) -> Any:
     """A Dask collection with the wrong columns is refused now, and not when it is computed."""
-    X = as_input(X, one_row=model.width > 1)
+    X = as_input(unpacked(X, model.names)[0], one_row=model.input_width > 1)
     if is_lazy(X) and is_table(X) and model.names:
         Selection.matching(model.names, model.preparation.categories, Batch.of(X._meta))
     elif is_lazy(X):
@@ -98,6 +100,11 @@ def _space(model: Model, block: Block) -> Space:
     return space if dtype == space.dtype else replace(space, shift=space.shift.astype(dtype))
 
 
+def _backend(model: Model, backend: Backend, block: Block) -> Backend:
+    """Dense rows are made sparse for a sparse model, which has only some of their columns."""
+    return for_sparse(backend) if model.sparse else suited(backend, block.values)
+
+
 def _measured(
     reader: Reader, block: Block, space: Space, measure: Callable[[Space], Array | None]
 ) -> Array:
@@ -122,12 +129,14 @@ def _except_skipped(found: Array, block: Block, blank: Any) -> Array:
 
 def _labels(reader: Reader, backend: Backend, block: Block) -> Array:
     centers, space = reader.model.identified_centers(reader.k), _space(reader.model, block)
+    backend = _backend(reader.model, backend, block)
     found = _measured(reader, block, space, lambda space: backend.label(block, space, centers))
     return _except_skipped(found[0], block, UNLABELLED)
 
 
 def _distances(reader: Reader, backend: Backend, block: Block, space: Space | None = None) -> Array:
     centers, space = reader.model.ordered_centers(reader.k), space or _space(reader.model, block)
+    backend = _backend(reader.model, backend, block)
     return _measured(reader, block, space, lambda space: backend.distances(block, space, centers))
 
 
@@ -145,7 +154,7 @@ def _beyond(limit: float, reader: Reader, backend: Backend, block: Block) -> Arr
 
 
 def _totals(model: Model, k: int, backend: Backend, block: Block) -> Array:
-    space = _space(model, block)
+    space, backend = _space(model, block), _backend(model, backend, block)
     if block.weights is not None:
         check_weights(block)
     summed, _ = backend.cluster_sums(block, space, Centers.stack([model.centers[k]]))

@@ -14,7 +14,7 @@ from ..data.choice import Request
 from ..data.scaling import Scaling
 from ..data.space import Space
 from ..data.treatment import Treatment
-from ..kmeans.dataset import Dataset
+from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit, nearest
 from ..messages.words import listed
 from .findings import Findings
@@ -51,15 +51,22 @@ class Previous:
             percent=preparation.percent,
         )
 
-    def scaling(self, names: tuple[str, ...] | None, width: int) -> Scaling:
+    def space(self, names: tuple[str, ...] | None, width: int) -> Space:
         """The earlier one, once it is clear that the columns are the same."""
-        model, space = self.model, self.model.space
+        model = self.model
         spelt = [[name.casefold() for name in own] for own in (names, model.names) if own]
-        if width != model.width or (len(spelt) == 2 and _letters(spelt[0]) != _letters(spelt[1])):
+        if width != model.input_width or (
+            len(spelt) == 2 and _letters(spelt[0]) != _letters(spelt[1])
+        ):
             raise ValueError(
-                f"previous was fitted on {model.width} columns ({listed(model.titles)}), and these "
-                f"are {width} others. Leave out columns= and exclude=, or leave out previous."
+                f"previous was fitted on {model.input_width} columns ({listed(model.titles)}), and "
+                f"these are {width} others. Leave out columns= and exclude=, or leave out previous."
             )
+        return model.space
+
+    def scaling(self, names: tuple[str, ...] | None, width: int) -> Scaling:
+        """That of the earlier space, for dense rows."""
+        space = self.space(names, width).over(None)
         methods = np.where(space.scale == 1, "as given", "standardised").tolist()
         treatment = space.treatment or Treatment.none(width)
         origin = space.shift if space.spherical else None
@@ -69,13 +76,13 @@ class Previous:
 
     def centers_in(self, space: Space) -> Array:
         """The earlier centres, in working coordinates that differ only by a shift and a unit."""
-        own = self.model.space
+        own, centers = self.model.space, self.model.ordered_centers(self.k)
         if own.spherical:
-            return self.model.ordered_centers(self.k)
-        treated = own.untreated.to_input(self.model.ordered_centers(self.k))
+            return own.widened(centers, space.columns)
+        treated = own.widened(own.untreated.to_input(centers), space.columns)
         return (treated - space.shift) / (space.scale * space.unit)
 
-    def overlaps(self, data: Dataset, fits: Mapping[int, Fit]) -> dict[int, Array]:
+    def overlaps(self, data: CheckedRows, fits: Mapping[int, Fit]) -> dict[int, Array]:
         """For each k, (earlier clusters, k): the weight of the rows that the two have in common."""
         stack = Centers.stack([self.centers_in(data.space), *(f.centers for f in fits.values())])
         joint = data.parts.reduce(partial(_overlaps, data.space, stack))

@@ -78,7 +78,8 @@ class Result(Findings):
 
     def centers_for(self, k: int) -> Array:
         """As `centers`, at another k."""
-        return self.model.space.to_input(self.model.ordered_centers(self._fitted(k)))
+        space = self.model.space
+        return space.widened(space.to_input(self.model.ordered_centers(self._fitted(k))))
 
     def describe(self, k: int | None = None, by: Any = None) -> pd.DataFrame:
         """What each cluster is: its "share", a "name", a sentence of "traits", and its "stability".

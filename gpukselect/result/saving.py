@@ -18,6 +18,7 @@ from ..data.block import Array
 from ..data.choice import ColumnUse
 from ..data.preparation import Preparation
 from ..data.space import Space
+from ..data.sparse_rows import MAX_SPARSE_COLUMNS, Columns
 from ..data.treatment import Treatment
 from ..io.atomic import atomic_path
 from .description import describe
@@ -87,6 +88,7 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
         "scores": found.table.columns.tolist(),
         "columns": model.names,
         "n_columns": model.width,
+        "sparse_columns": space.columns and int(space.columns.width),
         "dtype": space.dtype.name,
         "unit": float(space.unit),
         "metric": found.metric,
@@ -117,6 +119,8 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
     }
     if prototypes:
         arrays |= {f"prototype_{name}": [getattr(prototypes, name)] for name in PROTOTYPE_ARRAYS}
+    if space.columns:
+        arrays["places"] = [space.columns.places]
     size = len(text) + 8 * sum(part.size for parts in arrays.values() for part in parts)
     _check_size(size, "This result", " Fit fewer values of k, such as k=result.best_k alone.")
     with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -185,6 +189,7 @@ def _from_format_1(
         "structure": _structure(header),
         "input_rows": header["rows"],
         "preparation": [ColumnUse(name, "clustered", method)._asdict() for name in names],
+        "sparse_columns": None,
         "categories": {},
         "fills": False,
         "percent": 1,
@@ -219,7 +224,8 @@ def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, 
     dtype = {"float32": np.float32, "float64": np.float64}[header["dtype"]]
     spherical = {"euclidean": False, "cosine": True}[header["metric"]]
     treatment, unit = _treatment(header, array), float(header["unit"])
-    space = Space(shift.astype(dtype), scale.astype(float), unit, spherical, treatment or None)
+    terms = spherical, treatment or None, _columns(header, array)
+    space = Space(shift.astype(dtype), scale.astype(float), unit, *terms)
     preparation = Preparation(
         [ColumnUse(**own) for own in header["preparation"]],
         {name: tuple(map(str, levels)) for name, levels in header["categories"].items()},
@@ -240,7 +246,7 @@ def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, 
         "the clusters' numbers": all(
             len(set(own[own >= 0])) == len(own) == k for k, own in ids.items()
         ),
-        "the column names": names is None or len(names) == columns,
+        "the column names": names is None or len(names) == space.input_width,
         "the centres": all(np.isfinite(values).all() for values in numbers),
         "the scales": space.unit > 0 and (scale > 0).all() and (treatment.knees >= 0).all(),
     }
@@ -259,6 +265,16 @@ def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, 
             for k, rows in header["descriptions"].items()
         },
     }
+
+
+def _columns(header: dict[str, Any], array: Callable[[str], Array]) -> Columns | None:
+    """Those of the input that a model of sparse rows has."""
+    if (width := header["sparse_columns"]) is None:
+        return None
+    places = array("places").reshape(header["n_columns"])
+    if not (width <= MAX_SPARSE_COLUMNS and (np.diff(np.r_[-1, places, width]) >= 1).all()):
+        raise ValueError("the places of the columns are not valid")
+    return Columns(places.astype(np.int64), int(width))
 
 
 def _treatment(header: dict[str, Any], array: Callable[[str], Array]) -> Treatment:

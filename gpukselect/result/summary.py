@@ -40,7 +40,7 @@ def reasons(found: Findings) -> list[str]:
 
 def setting(found: Findings) -> str:
     """What was clustered, and what ran."""
-    shape = f"{counted(found.rows, 'row')}, {counted(found.model.width, 'column')}"
+    shape = f"{counted(found.rows, 'row')}, {counted(found.model.input_width, 'column')}"
     scaling = "standardised" if found.scaled else "unscaled"
     metric = ", cosine distance" if found.metric == "cosine" else ""
     device = "CPU" if found.backend == "numpy" else "GPU"

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..kmeans.sample import stratify
 from .members import BEYOND_CHANCE, Members
+from .model import Model
 
 WORDS = 6
 LEAST_SHARE = 0.04  # of a cluster's rows, that must use a word
@@ -52,6 +53,18 @@ class Terms:
         names, stop = counter.get_feature_names_out(), ENGLISH_STOP_WORDS - _TOPICS
         kept = [re.split("['’]", name)[0] not in stop for name in names]  # noqa: RUF001
         return cls(matrix[:, np.flatnonzero(kept)], names[kept].tolist(), members)
+
+
+def by_means(model: Model, k: int) -> list[list[str]]:
+    """Without rows: the columns in which each cluster's mean most exceeds the overall one."""
+    sizes, weights = np.abs(model.means[k][model.order(k)]), model.weights_for(k)
+    excess = sizes - weights @ sizes / weights.sum()
+    tops = np.argsort(-excess, axis=1)[:, :WORDS]
+    names = (
+        [model.titles[at] for at in top if own[at] > 0]
+        for top, own in zip(tops, excess, strict=True)
+    )
+    return [[name for name in own if "@" not in name] for own in names]
 
 
 def distinctive(terms: Terms) -> list[list[str]]:

@@ -11,7 +11,7 @@ from cupyx.jit._interface import _JitRawKernel
 
 import gpukselect.backends.cupy as package
 
-from . import arrays, driver, kernels
+from . import arrays, csr, driver, kernels
 
 
 def emulate(monkeypatch):
@@ -25,6 +25,7 @@ def emulate(monkeypatch):
     monkeypatch.setattr(_JitRawKernel, "__call__", kernels.launch)
     monkeypatch.setitem(sys.modules, "cupy", arrays.Cupy())  # for imports inside functions
     monkeypatch.setitem(sys.modules, "cupy.cublas", arrays)
+    monkeypatch.setitem(sys.modules, "cupyx.scipy.sparse", csr)
     monkeypatch.setattr(cupy._core, "_full_mask", lambda: 0xFFFFFFFF)
     monkeypatch.setattr(cupy._core, "_get_warpsize", lambda: 32)
     monkeypatch.setattr(cupyx, "empty_pinned", np.empty)

@@ -23,7 +23,10 @@ def quick(**options):
 
 @pytest.mark.parametrize("model", [KSelect(), quick()], ids=["default", "elbow"])
 def test_scikit_learn_checks(model):
-    excused = {"check_sample_weight_equivalence_on_dense_data": "KMeans fails it too"}
+    excused = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "KMeans fails it too"
+        for kind in ("dense", "sparse")
+    }
     outcomes = estimator_checks.check_estimator(model, expected_failed_checks=excused, on_skip=None)
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 

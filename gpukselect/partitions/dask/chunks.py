@@ -11,8 +11,9 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from ...data.block import Array, to_host
+from ...data.sparse_rows import SparseRows, row_size
 from ..stored import Stored
-from .collections import is_frame, whole_rows
+from .collections import chunk_rows, is_frame, whole_rows
 from .engine import Engine, Graph, Node
 from .worker import cut
 
@@ -56,7 +57,7 @@ class Computed:
             graph = Graph([parts[0]])
             if engine.remote:
                 engine.keep(graph, keys)  # so that they are not computed twice
-            lengths = engine.compute(graph, [graph.add("length", len, key) for key in keys])
+            lengths = engine.compute(graph, [graph.add("length", chunk_rows, key) for key in keys])
         return cls(keys, lengths, [parts[0]])
 
     @classmethod
@@ -108,4 +109,18 @@ class Sent:
         return sorted({self.rows * at // count for at in range(count + 1)})
 
     def between(self, first: int, last: int, engine: Engine, turn: int) -> list[Node]:
-        return [engine.send(np.asarray(to_host(self.array[first:last])), turn)]
+        piece = to_host(self.array[first:last])
+        return [engine.send(piece if isinstance(piece, SparseRows) else np.asarray(piece), turn)]
+
+
+def sparse_row_bytes(rows: Any, engine: Engine) -> int:
+    """About how much a row of `Sent` or `Computed` sparse rows takes, by their longest chunk."""
+    if isinstance(rows, Sent):
+        return _row_bytes(rows.array)
+    graph, node = Graph(rows.collections), rows.nodes[int(np.argmax(rows.lengths))]
+    return int(engine.compute(graph, [graph.add("size", _row_bytes, node)])[0])
+
+
+def _row_bytes(chunk: Any) -> int:
+    rows = chunk if isinstance(chunk, SparseRows) else SparseRows.of(chunk)
+    return 8 + row_size(rows) * (4 + rows.dtype.itemsize)

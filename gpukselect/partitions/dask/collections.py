@@ -4,12 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ...data.source import as_numbers, check_shape, whole_matrix
+from ...data.source import as_numbers, check_shape, is_sparse, whole_matrix
+from ...data.sparse_rows import is_sparse_matrix
 
 
 def is_frame(collection: Any) -> bool:
     """A DataFrame or a Series, as against an array."""
     return hasattr(collection, "map_partitions")
+
+
+def chunk_rows(chunk: Any) -> int:
+    """SciPy's sparse matrices have no `len`."""
+    return int(chunk.shape[0]) if is_sparse_matrix(chunk) else len(chunk)
 
 
 def whole_rows(array: Any) -> Any:
@@ -27,5 +33,5 @@ def describe(X: Any) -> tuple[int, np.dtype, tuple[str, ...] | None]:
         values, names = whole_matrix(X._meta_nonempty)
         return values.shape[1], values.dtype, names
     unknown: Any = np.nan
-    check_shape((unknown,) if is_frame(X) else X.shape)
+    check_shape((unknown,) if is_frame(X) else X.shape, is_sparse(X))
     return whole_rows(X).shape[1], as_numbers(np.zeros((1, 1), X.dtype), "X").dtype, None

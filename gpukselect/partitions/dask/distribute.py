@@ -16,13 +16,13 @@ from ...backends.protocol import Backend
 from ...data.block import Array, Block
 from ...data.choice import Request
 from ...data.labelings import check_count
-from ...data.source import as_weights, check_shape, check_weight_shape, is_lazy
+from ...data.source import as_weights, check_shape, check_weight_shape, is_lazy, is_sparse
 from ...data.table import Table
 from ...io.formats import Files
 from ...messages.arguments import check_choice
 from ..interface import Input, Opened, stand_in
 from ..stored import Stored
-from .chunks import Chunks, Computed, Sent
+from .chunks import Chunks, Computed, Sent, sparse_row_bytes
 from .collections import describe, is_frame
 from .dask_partitions import DaskPartitions, merge_tree
 from .engine import Engine, Graph, Node, open_engine
@@ -47,8 +47,9 @@ def open_on_dask(
     with open_engine(client, n_jobs) as engine:
         given = X if isinstance(X, Input) else _read(X, request, engine)
         rows, columns, dtype = _chunks(given)
-        shape, row_bytes = (rows.rows, columns), columns * dtype.itemsize
-        check_shape(shape)
+        shape, sparse = (rows.rows, columns), is_sparse(given.X)
+        check_shape(shape, sparse)
+        row_bytes = sparse_row_bytes(rows, engine) if sparse else columns * dtype.itemsize
         check_count(labels, rows.rows)
         if isinstance(given.rows, Block) and given.rows.weights is not None:
             weights = None if sample_weight is None else as_weights(sample_weight, rows.rows)
@@ -85,6 +86,11 @@ def _read(X: Any, request: Request | None, engine: Engine) -> Input:
     if request is None:
         names = describe(X)[2]
         return Input(X, Computed.of(X, engine), names)
+    if is_sparse(X):
+        raise ValueError(
+            "columns= and exclude= cannot choose among a Dask array's sparse columns. "
+            "Slice it first, as in X[:, places]."
+        )
     if not is_frame(X):
         describe(X)
     chunks = Computed.of(X, engine)

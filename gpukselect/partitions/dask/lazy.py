@@ -9,8 +9,9 @@ from uuid import uuid4
 import numpy as np
 
 from ...data.block import Array
-from ...data.source import as_rows
-from .collections import is_frame, whole_rows
+from ...data.source import as_rows, is_sparse
+from ...data.sparse_rows import SparseRows
+from .collections import chunk_rows, is_frame, whole_rows
 
 
 def map_chunks(
@@ -27,7 +28,8 @@ def map_chunks(
         task = partial(_partition, function, meta, [0, *accumulate(sizes)])
         return X.map_partitions(task, meta=meta, token=name)
     X = whole_rows(X.to_dask_array() if is_frame(X) else X)
-    meta = np.empty_like(X._meta, empty.dtype, shape=empty.shape)
+    like = SparseRows.of(X._meta).data if is_sparse(X) else X._meta
+    meta = np.empty_like(like, empty.dtype, shape=empty.shape)
     starts = [0, *accumulate(lengths or X.chunks[0])]
     return X.map_blocks(
         partial(_chunk, function, meta, starts),
@@ -51,7 +53,7 @@ def _chunk(function: Any, meta: Any, starts: list[Any], chunk: Any, block_id: An
 
 
 def _apply(function: Any, meta: Any, chunk: Any, number: int, start: Any) -> Any:
-    if len(chunk) == 0:
+    if chunk_rows(chunk) == 0:
         return meta
     try:
         return function(as_rows(chunk), 0 if np.isnan(start) else start).astype(meta.dtype)

@@ -10,12 +10,15 @@ import numpy as np
 
 from ...backends.choose import choose_backend
 from ...backends.protocol import Backend
+from ...backends.sparse_backend import suited
 from ...data.batch import Batch
 from ...data.block import Array, Block, on_device, to_host
 from ...data.selection import Selection
 from ...data.source import as_numbers, as_rows, whole_matrix
+from ...data.sparse_rows import SparseRows, is_sparse_matrix, stacked
 from ...messages.progress import reporting
 from ..interface import CrossTask, Task, stand_in
+from .collections import chunk_rows
 
 Held: TypeAlias = tuple[Array, Array | None, Array | None, int]
 """A block's fields. Dask sizes, spills and sends a plain tuple of host or device arrays."""
@@ -43,7 +46,7 @@ class Job:
 
     def choose(self, values: Array) -> tuple[Backend, str]:
         rows, columns = self.shape
-        if not on_device(values):
+        if not (on_device(values) or isinstance(values, SparseRows)):
             values = stand_in((-(-rows // self.workers), columns), values.dtype)
         return choose_backend(self.backend, values, self.centers, self.threads, cores=self.cores)
 
@@ -54,14 +57,18 @@ class Job:
 
 
 def cut(length: int, span: slice, chunk: Any) -> Any:
-    if len(chunk) != length:
+    if (rows := chunk_rows(chunk)) != length:
         raise ValueError(
-            f"A chunk has {len(chunk)} rows where {length} were expected. If the collection gives "
+            f"A chunk has {rows} rows where {length} were expected. If the collection gives "
             "other rows each time that it is computed, persist it first."
         )
     if span.start == 0 and span.stop >= length:
         return chunk
-    return getattr(chunk, "iloc", chunk)[span]
+    return (
+        SparseRows.of(chunk)[span]
+        if is_sparse_matrix(chunk)
+        else getattr(chunk, "iloc", chunk)[span]
+    )
 
 
 def hold(job: Job, start: int, rows: list[Any], weights: list[Any], labels: list[Any]) -> Held:
@@ -77,7 +84,7 @@ def hold(job: Job, start: int, rows: list[Any], weights: list[Any], labels: list
         own = _joined(backend, [block.weights for block in blocks if block.weights is not None])
         codes = _joined(backend, labels).T if labels else None
         block = Block(_joined(backend, values), own, codes).weighted(_joined(backend, weights))
-        block = backend.hold(block)
+        block = suited(backend, block.values).hold(block)
     return block.values, block.weights, block.labels, start
 
 
@@ -94,6 +101,8 @@ def _joined(backend: Backend, pieces: Sequence[Array]) -> Any:
         return None
     xp = backend.xp if on_device(pieces[0]) else np
     pieces = [to_host(piece) for piece in pieces] if xp is np else pieces
+    if isinstance(pieces[0], SparseRows):
+        return stacked(pieces)
     return xp.ascontiguousarray(pieces[0] if len(pieces) == 1 else xp.concatenate(pieces))
 
 

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...backends.numpy.cpu_backend import NumpyBackend
+from ...backends.sparse_backend import suited
 from ...criteria.silhouette import DISTANCES
 from ...criteria.silhouette_sample import estimate
 from ...data.block import Array, Block
@@ -71,6 +72,6 @@ def _widths(found: Findings, shown: PlotSample) -> tuple[Array, float]:
     block = Block(shown.rows, shown.weights, shown.labels[None])
     terms = [shown.sizes.astype(float)], shown.space, distance, preview_of(found).repeat
     with NumpyBackend(None) as backend:
-        scores = estimate(backend, block, shown.inflation, *terms)
+        scores = estimate(suited(backend, shown.rows), block, shown.inflation, *terms)
     mean = found.table.loc[len(shown.sizes)].get("silhouette", np.nan)
     return scores.widths[0], float(scores.means[0] if np.isnan(mean) else mean)

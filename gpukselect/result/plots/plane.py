@@ -7,10 +7,12 @@ import numpy as np
 
 from ...backends.numpy.cpu_backend import NumpyBackend
 from ...data.block import Array
+from ...data.working_rows import WorkingRows
 from ...kmeans.projection import principal_components
 from ..column_runs import column_runs
 from ..findings import Findings
 from ..members import remembered
+from ..sparse_sample import coordinates, sparse_components
 from ..wording import shortened
 from .plot_sample import PlotSample, plot_sample
 
@@ -40,7 +42,7 @@ def flatten(found: Findings, shown: PlotSample) -> Plane:
         ]
         return Plane(space.to_input(shown.rows), space.to_input(shown.centers), titles, knees)
     mean, axes, titles = _components(found)
-    rows, centers = (shown.rows - mean) @ axes, (shown.centers - mean) @ axes
+    rows, centers = _about(shown.rows, mean, axes), (shown.centers - mean) @ axes
     if space.spherical:  # A centre has length 1, and so lies far outside the mean of its rows.
         for cluster in np.unique(shown.labels):
             own = shown.labels == cluster
@@ -56,10 +58,14 @@ def _components(found: Findings) -> tuple[Array, Array, list[str]]:
     rows, masses = shown.rows, np.bincount(shown.labels, shown.weights)
     shares = shown.weights * shown.sizes[shown.labels] / masses[shown.labels]
     shares /= shares.sum()
-    with NumpyBackend(None) as backend:
-        components = principal_components(backend, rows, SPARE_DIRECTIONS, shares)
+    if isinstance(rows, WorkingRows):
+        components, variance = sparse_components(rows, SPARE_DIRECTIONS, shares)
+    else:
+        with NumpyBackend(None) as backend:
+            components = principal_components(backend, rows, SPARE_DIRECTIONS, shares)
+        variance = (shares @ (rows - components.mean) ** 2).sum()
     mean, axes = components.mean, components.axes[:, :2]
-    explained = components.variances / ((shares @ (rows - mean) ** 2).sum() or 1)
+    explained = components.variances / (variance or 1)
     titles = [
         f"PC {at + 1} ({explained[at]:z.0%} of the variance){_leaders(found, axes[:, at])}"
         for at in range(2)
@@ -67,8 +73,14 @@ def _components(found: Findings) -> tuple[Array, Array, list[str]]:
     return mean, axes * found.model.space.unit, titles
 
 
+def _about(rows: Array, mean: Array, axes: Array) -> Array:
+    if isinstance(rows, WorkingRows):
+        return coordinates(rows, axes.T) - mean @ axes
+    return (rows - mean) @ axes
+
+
 def _leaders(found: Findings, loadings: Array) -> str:
-    if column_runs(found).nameless:
+    if column_runs(found).nameless and not found.model.of_terms:
         return ""
     strongest = np.argsort(-np.abs(loadings))[:2]
     terms = [

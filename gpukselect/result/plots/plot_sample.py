@@ -1,13 +1,16 @@
 """The rows that plots show, labelled at one k."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...data.block import Array
 from ...data.space import Space
+from ...data.working_rows import WorkingRows
 from ..findings import Findings, Preview
 from ..members import nearest
+from ..sparse_sample import with_points
 from .canvas import cluster_colors
 
 
@@ -56,7 +59,7 @@ def plot_sample(found: Findings, k: int) -> PlotSample:
     labels = nearest(found, preview.rows, k)
     missed = np.setdiff1d(np.flatnonzero(sizes), labels)
     return PlotSample(
-        np.concatenate([preview.rows, centers[missed]], dtype=preview.rows.dtype),
+        _joined(preview.rows, centers[missed]),
         np.concatenate([labels, missed]),
         np.concatenate([preview.weights, sizes[missed]]),
         np.concatenate([preview.inflation, np.ones(len(missed))]),
@@ -65,3 +68,9 @@ def plot_sample(found: Findings, k: int) -> PlotSample:
         sizes,
         found.model.ids(k),
     )
+
+
+def _joined(rows: Array, points: Array) -> Any:
+    if isinstance(rows, WorkingRows):
+        return with_points(rows, points)
+    return np.concatenate([rows, points], dtype=rows.dtype)
