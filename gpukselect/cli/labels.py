@@ -14,7 +14,7 @@ from ..data.names import find_column
 from ..io.formats import Files
 from ..io.paths import PARQUET, format_suffix
 from ..io.sheet import Sheet
-from ..io.writing import Labelled
+from ..io.writing import LabelledRows
 from ..messages.words import counted
 from ..result.model import Model
 from .outputs import say
@@ -33,7 +33,9 @@ def write_labels(
     """To standard output if there is no path. `columns` gives a batch's, from its first row."""
     percent, categories = model.preparation.percent, model.preparation.categories
     numeric = [name for name in model.fields if name not in categories]
-    rows = Labelled(files.sheets, partial(_label, columns, percent), find_column, numeric, percent)
+    rows = LabelledRows(
+        files.sheets, partial(_label, columns, percent), find_column, numeric, percent
+    )
     split = len(files.sheets) > 1 and all(sheet.rows is not None for sheet in files.sheets)
     if path and client and split and format_suffix(path) in PARQUET:
         from ..partitions.dask.sheets import on_workers

@@ -29,7 +29,7 @@ Label = Callable[[Any, Sheet, int, int], dict[str, pa.Array]]
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledRows:
     """Each batch's labels come from the very cells that are written beside them."""
 
     sheets: Sequence[Sheet]
@@ -52,7 +52,7 @@ class Labelled:
         """A folder with a Parquet file for each sheet. `run` does the tasks, side by side."""
         sheets, schema = [sheet for sheet in self.sheets if sheet.rows], self._schema(True)
         starts = accumulate((sheet.rows or 0 for sheet in sheets), initial=0)
-        alone = Labelled([], self.label, self.spell, self.numeric, self.percent)
+        alone = LabelledRows([], self.label, self.spell, self.numeric, self.percent)
         with atomic_path(path) as folder:
             folder.mkdir()
             parts = [folder / part_name(at) for at in range(len(sheets))]
