@@ -107,4 +107,6 @@ def test_the_documented_examples_run(run):
     assert len(examples) >= 4
     assert [run(example).status for example in examples] == [0] * len(examples)
     options = set(re.findall(r"--[a-z][a-z-]*", page))
-    assert options <= set(re.findall(r"--[a-z][a-z-]*", run("select --help").out))
+    assert options <= set(
+        re.findall(r"--[a-z][a-z-]*", run("select --help").out + run("predict --help").out)
+    )
