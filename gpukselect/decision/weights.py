@@ -15,8 +15,8 @@ COUNT = {
 
 # The log odds that they do, from the measurements at the k that COUNT favours.
 GROUPS = {
-    "constant": -2.23,
-    "mixing": -4.75,
+    "constant": -2.24,
+    "mixing": -4.74,
     "depth": 2.78,
     "cuts": -0.72,
     "rows": 0.77,
@@ -24,7 +24,7 @@ GROUPS = {
 
 # If they do not, the log odds that the cloud is round, so that no split of it means anything.
 ROUND = {
-    "constant": 2.46,
-    "lead": -2.6,
-    "elongation": -1.64,
+    "constant": 2.42,
+    "lead": -2.17,
+    "elongation": -1.65,
 }
