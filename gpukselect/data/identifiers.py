@@ -52,8 +52,11 @@ def _evenly_spread(values: Array) -> bool:
 
 
 def _counts_rows_again(values: Array) -> bool:
-    """Row numbers that start over, as in files that were each saved with an index."""
-    return len(values) >= 20 and bool((np.diff(values) == 1).mean() > 0.9)
+    """Row numbers that start over, as in files that were each saved with an index.
+
+    Months, hours and days start over too soon, or take the same value in many rows.
+    """
+    return len(values) >= 100 and bool((np.diff(values) == 1).mean() > 0.985)
 
 
 def _are_dates(values: Array, low: float, high: float) -> bool:

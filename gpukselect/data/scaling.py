@@ -177,7 +177,7 @@ def _knee(column: Array, low: float, high: float) -> float:
     A stronger one would open a gap between the zeros and the rest, and make groups of a cloud.
     """
     values = column[(column >= low) & (column <= high)]
-    if _skewness(values) < LONG_TAILED or np.median(values) < 0:
+    if _skewness(values) < LONG_TAILED:
         return 0
     for knee in np.quantile(np.abs(values[values != 0]), [0.75, 0.5, 0.35, 0.25, 0.1]):
         if _skewness(np.arcsinh(values / knee)) < EVEN_ENOUGH:

@@ -134,6 +134,7 @@ def test_no_column_is_dropped_for_a_word_in_its_name():
     names = ["Sales to date", "Minutes on phone", "Price index", "id", "zip", "Paid on", "cluster"]
     frame = pd.DataFrame(rng.normal(300, 30, (200, 7)).round(), columns=names)
     frame["Sales to date"] = rng.normal(50_000, 9000, 200).round()
+    frame["month"], frame["half hour"] = np.arange(200) % 12 + 1, np.arange(200) % 48
     frame["population"] = np.sort(rng.normal(5e6, 1e6, 200).round())
     assert select_k(frame, **QUICK).columns == tuple(frame)
 
