@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.block import Array, Block, label_dtype
 from ..data.space import Space
+from ..data.sparse_rows import SparseRows
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -197,6 +198,31 @@ class Backend(Protocol):
 
     def distance_sums(self, queries: Array, runs: Runs, distance: Distance) -> Array:
         """(clusters, queries) on this device: the weighted distances to each cluster's rows."""
+
+
+class Products(Protocol):
+    """A device's work on sparse rows. Dense matrices are float64, and may have spare columns."""
+
+    tile_values: int  # in the dense result of one tile
+
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]: ...
+
+    def zeros(self, lines: int, count: int) -> Array: ...
+
+    def transposed(self, points: Array) -> Array:
+        """(columns, points), from host points."""
+
+    def product(self, rows: SparseRows, dense: Array) -> Array:
+        """rows @ dense"""
+
+    def add_transposed(self, rows: SparseRows, dense: Array, out: Array) -> None:
+        """out += rows.T @ dense"""
+
+    def best(self, dots: Array, halves: Array, offsets: Array) -> Array:
+        """(labelings, rows): where dots − halves is first highest, in each span of `offsets`."""
+
+    def label_sums(self, rows: SparseRows, weights: Array, labels: Array, offsets: Array) -> Array:
+        """(stacked clusters, columns), on the host."""
 
 
 @runtime_checkable

@@ -4,11 +4,11 @@ A squared distance is |row|² − 2 row·centre + |centre|², in float64, so a p
 values times the stacked centres.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add, iadd
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,39 +17,14 @@ from ..data.space import Space
 from ..data.sparse_rows import SparseRows, row_size, stacked, sums_by
 from ..data.working_rows import ROUNDING, WorkingRows, difference, working_rows
 from .numpy.cpu_sparse import CpuProducts
-from .protocol import Backend, Centers, ClusterSums, Distance, Moments, Runs
+from .protocol import Backend, Centers, ClusterSums, Distance, Moments, Products, Runs
+from .sparse_pairs import distance_sums
 
 T = TypeVar("T")
-R = TypeVar("R")
 
-QUERIES = 128  # rows that are measured against all others at once, dense in the columns they use
 SHARE_VALUES = 32  # stored, for each column, that repay a thread's own sums
 MOST_SHARES = 16
-
-
-class Products(Protocol):
-    """Dense matrices are float64, on the device. They may have spare columns of zeros."""
-
-    tile_values: int
-
-    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]: ...
-
-    def zeros(self, lines: int, count: int) -> Array: ...
-
-    def transposed(self, points: Array) -> Array:
-        """(columns, points), from host points."""
-
-    def product(self, rows: SparseRows, dense: Array) -> Array:
-        """rows @ dense"""
-
-    def add_transposed(self, rows: SparseRows, dense: Array, out: Array) -> None:
-        """out += rows.T @ dense"""
-
-    def best(self, dots: Array, halves: Array, offsets: Array) -> Array:
-        """(labelings, rows): where dots − halves is first highest, in each span of `offsets`."""
-
-    def label_sums(self, rows: SparseRows, weights: Array, labels: Array, offsets: Array) -> Array:
-        """(stacked clusters, columns), on the host."""
+CONSTANT = 2.0**-36  # A column's spread under this share of its squares is the rounding of sums.
 
 
 @dataclass(frozen=True)
@@ -104,7 +79,8 @@ class SparseBackend:
         sums, squares = reduce(iadd, (own for _, own in self._map(task, block, space, 1, least)))
         weight = float(len(block) if block.weights is None else block.weights.sum())
         mean = sums / (weight or 1)
-        return Moments(weight, mean, difference(squares, sums * mean) * (squares > 0))
+        left = squares - sums * mean
+        return Moments(weight, mean, np.where(left > CONSTANT * np.abs(squares), left, 0))
 
     def project(self, block: Block, space: Space, axes: Array, origin: Array, dtype: Any) -> Array:
         """(rows, axes) on this device: the working rows' products with host axes, less `origin`."""
@@ -202,57 +178,7 @@ class SparseBackend:
         return ClusterSums(totals[:, :3], sums), out if keep else None
 
     def distance_sums(self, queries: WorkingRows, runs: Runs, distance: Distance) -> Array:
-        xp, products = self.xp, self.products
-        references: Any = runs.rows
-        run_of = xp.searchsorted(runs.starts, xp.arange(len(references)), side="right") - 1
-        clusters = runs.clusters[run_of]
-        members = SparseRows(
-            xp.broadcast_to(runs.weights[:, None], clusters.shape).astype(np.float64).ravel(),
-            clusters.astype(np.int32).ravel(),
-            xp.arange(len(clusters) + 1) * clusters.shape[1],
-            runs.count,
-        )
-        measure = self._manhattan if distance == "manhattan" else self._squared
-        cost = row_size(references) if distance == "manhattan" else 4
-        size = max(1, products.tile_values // (QUERIES * cost))
-
-        def task(first: int) -> Array:
-            some = queries[first : first + QUERIES]
-            used, numbers = xp.unique(some.indices), xp.zeros(some.width, np.int32)
-            numbers[used] = xp.arange(1, len(used) + 1)
-            lines = products.zeros(max(1, len(used)), len(some))
-            lines[numbers[some.indices] - 1, some.owners()] = some.data
-            out = products.zeros(runs.count, len(some))
-            for start in range(0, len(references), size):
-                span = slice(start, start + size)
-                found = measure(references[span], numbers, some, lines)
-                found = xp.sqrt(found, out=found) if distance == "euclidean" else found
-                products.add_transposed(members[span], found, out)
-            return out[:, : len(some)]
-
-        return xp.concatenate(list(products.each(task, range(0, len(queries), QUERIES))), axis=1)
-
-    def _squared(self, rows: WorkingRows, numbers: Array, some: WorkingRows, lines: Array) -> Array:
-        """(rows, some): `lines` are the latter, dense in the columns that `numbers` gives."""
-        out = self.products.product(rows.renumbered(numbers, len(lines)), lines)
-        dots = out[:, : len(some)]
-        if (shift := rows.shift) is not None:
-            beyond = some.leans - some.pulls * (shift * shift).sum()
-            dots -= self.xp.outer(rows.leans, some.pulls) + self.xp.outer(rows.pulls, beyond)
-        dots[...] = difference(rows.squares[:, None] + some.squares, 2 * dots)
-        return out
-
-    def _manhattan(
-        self, rows: WorkingRows, numbers: Array, some: WorkingRows, lines: Array
-    ) -> Array:
-        """|a − b| is |a| + |b|, but for the columns that both rows hold. There is no shift."""
-        xp, shared = self.xp, rows.renumbered(numbers, len(lines))
-        theirs, own, count = lines[shared.indices], shared.data[:, None], len(shared.data)
-        adder = SparseRows(xp.ones(count), xp.arange(count, dtype=np.int32), shared.indptr, count)
-        out = self.products.product(adder, xp.abs(theirs) + xp.abs(own) - xp.abs(theirs - own))
-        first, second = (sums_by(r.owners(), xp.abs(r.data), len(r)) for r in (rows, some))
-        out[:, : len(some)] = difference(first[:, None] + second, out[:, : len(some)])
-        return out
+        return distance_sums(self.products, queries, runs, distance)
 
     def _points(self, points: Array, block: Block, space: Space) -> _Points:
         halves, shift = np.vecdot(points, points) / 2, _shift(block, space)

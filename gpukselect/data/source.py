@@ -43,7 +43,7 @@ def as_rows(X: Any, one_row: bool = False) -> Any:
     if library == "polars" and hasattr(X, "collect"):
         return X.collect()
     if hasattr(type(X), "to_frame") and getattr(X, "ndim", 1) == 1:
-        return unwrapped(X.to_frame().T.infer_objects() if one_row else X.to_frame())
+        return as_rows(X.to_frame().T.infer_objects() if one_row else X.to_frame())
     if is_lazy(X) or is_table(X):
         return X
     values = as_numbers(X, "X")

@@ -1,13 +1,16 @@
 """Compressed sparse rows, on the host or a device, that blocks can cut as they cut arrays."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from .block import Array, array_module, is_numeric, on_device, to_host
+
+Rows = TypeVar("Rows", bound="SparseRows")
 
 MAX_SPARSE_COLUMNS = 2**24
 
@@ -30,14 +33,20 @@ class SparseRows:
             raise ValueError(f"X must be 2-D, rows by columns, but its shape is {matrix.shape}.")
         if not is_numeric(matrix.dtype):
             raise TypeError(f"X must hold real numbers, not values of type {matrix.dtype}.")
-        check_sparse_width(width := matrix.shape[1])
-        csr = (matrix.to_scipy_sparse() if hasattr(matrix, "to_scipy_sparse") else matrix).tocsr()
+        check_sparse_width(matrix.shape[1])
+        matrix = matrix.to_scipy_sparse() if hasattr(matrix, "to_scipy_sparse") else matrix
+        values: Any = getattr(matrix, "data", None)
+        with values.device if on_device(values) else nullcontext():
+            return cls._of_csr(matrix.tocsr())
+
+    @classmethod
+    def _of_csr(cls, csr: Any) -> "SparseRows":
         if not csr.has_canonical_format:
             csr = csr.copy()
             csr.sum_duplicates()
         indptr = csr.indptr.astype(np.int64, copy=False)
         stored = slice(int(indptr[-1]))
-        indices = csr.indices[stored]
+        indices, width = csr.indices[stored], csr.shape[1]
         if len(indices) and not 0 <= int(indices.min()) <= int(indices.max()) < width:
             raise ValueError(f"X is damaged: it stores a value outside its {width:,} columns.")
         return cls(csr.data[stored], indices.astype(np.int32, copy=False), indptr, width)
@@ -152,7 +161,7 @@ class Columns:
         """Without `numbers`, which may be far longer."""
         return Columns, (self.places, self.width)
 
-    def take(self, rows: SparseRows) -> SparseRows:
+    def take(self, rows: Rows) -> Rows:
         return rows.renumbered(array_module(rows).asarray(self.numbers), len(self.places))
 
     def widened(self, values: Array, fill: float = 0) -> Array:

@@ -1,13 +1,13 @@
 """Sparse rows in working coordinates. A shift would fill them, so it is kept beside them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .block import Array, array_module
 from .space import Space
-from .sparse_rows import SparseRows, sums_by
+from .sparse_rows import Columns, SparseRows, sums_by
 
 ROUNDING = 2.0**-46  # A difference under this share of its terms is what is left of 0.
 
@@ -23,6 +23,11 @@ class WorkingRows(SparseRows):
 
     def _by_row(self) -> dict[str, Any]:
         return {"squares": self.squares, "pulls": self.pulls, "leans": self.leans}
+
+    def only(self, columns: Columns) -> "WorkingRows":
+        """For products with points that are 0 in every other column."""
+        shift = self.shift if self.shift is None else self.shift[columns.places]
+        return replace(columns.take(self), shift=shift)
 
     def dense(self) -> Array:
         stored = super().dense()

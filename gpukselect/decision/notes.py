@@ -56,11 +56,10 @@ def sparse_notes(projection: Projection, weighed: bool) -> list[str]:
             f"{counted(empty, 'row')} had only zeros, and so no direction. Such a row gets a "
             "label, but has no effect on the clusters and is not counted in their sizes."
         )
-    if weighed and not projection.whole:
+    if weighed and projection.directions < min(projection.data.parts.shape):
         notes.append(
-            f"The number of clusters was judged in the {len(projection.axes)} leading directions "
-            "of the sparse rows, as were the figures in the reason. The labels and the "
-            "table's distances use every column."
+            f"k was chosen in the {projection.directions} leading directions of the sparse rows, "
+            "to which the reason's figures refer. Labels and distances use every column."
         )
     return notes
 

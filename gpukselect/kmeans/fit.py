@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..backends.numpy.cpu_backend import NumpyBackend
 from ..backends.protocol import Backend, Centers, ClusterSums
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
@@ -84,11 +85,11 @@ def host_labels(backend: Backend, rows: Array, centers: Centers) -> Array:
 def _with_axes(parts: Partitions, stack: Centers) -> Centers:
     """In a long pass over many centres and columns, a few directions rule most centres out.
 
-    Only on the CPU: the GPU's kernels take the whole product, and would leave the axes unused.
+    Only for dense rows on the CPU: other kernels take the whole product, and leave the axes unused.
     """
     count = min(AXES, stack.widest, parts.shape[1] // 2, len(stack.values) // 3)
     long = parts.shape[0] * stack.values.size >= BOUNDED_FROM
-    if parts.backend.xp is not np or not long or count < AXES // 4:
+    if not isinstance(parts.backend, NumpyBackend) or not long or count < AXES // 4:
         return stack
     finest = stack.values[max(stack.spans(), key=lambda span: span.stop - span.start)]
     return replace(stack, axes=principal_components(parts.backend, finest, count).axes)

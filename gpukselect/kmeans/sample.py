@@ -13,6 +13,7 @@ from ..partitions.interface import Partitions
 from .fit import host_labels
 
 LEAST_PER_CLUSTER = 4
+COPIED_VALUES = 2**21  # at a time
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,11 @@ def _draw_block(
     if space.treatment and space.treatment.prototypes:  # `draw` fills the blanks.
         rows = replace(space.treatment, prototypes=None).apply(block.values[positions], space.dtype)
     else:
-        rows = backend.prepare(block.values[positions], space)
+        rows = backend.xp.empty((len(positions), len(space.shift)), space.dtype)
+        step = -(-COPIED_VALUES // len(space.shift))  # or the sample would be copied twice over
+        for first in range(0, len(positions), step):
+            span = slice(first, first + step)
+            rows[span] = backend.prepare(block.values[positions[span]], space)
     ranks = drawn.importances[order], drawn.priorities[order]
     sample = Sample(rows, block.start + positions, weights, *ranks, threshold)
     return sample if resident else sample.on_host(), drawn.masses

@@ -19,6 +19,7 @@ from .dataset import CheckedRows, standard_deviations
 from .sample import Sample
 
 TILE_VALUES = 2**19
+SWAMPING = 1e5  # times the rows' spread, from which an offset leaves distances under six digits
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class SparseDataset(CheckedRows):
             working = _working(parts, space, spherical)
             if spherical:
                 variance = column_stats(working, space, names).moments.variance
+        if not spherical:
+            _check_precision(stats.moments.mean, variance, space, names)
         facts = census, census.empty * drops, not (spherical and changed)
         return cls(working, names, stats, space, variance, *facts)
 
@@ -98,6 +101,20 @@ class SparseDataset(CheckedRows):
         order = np.argsort(sample.positions)
         pieces = self.parts.reduce(partial(_rows_at, sample.positions[order]))
         return replace(sample, rows=stacked(pieces)[np.argsort(order)])
+
+
+def _check_precision(
+    means: Array, variance: Array, space: Space, names: tuple[str, ...] | None
+) -> None:
+    """Sparse rows are measured from the origin, and not from a point among them."""
+    offsets = np.abs(means / space.scale)
+    if 0 < SWAMPING * np.sqrt(variance.sum()) < offsets.max():
+        (column,) = space.input_places(np.array([offsets.argmax()]))
+        raise ValueError(
+            f"Column {repr(names[column]) if names else column} of X is about "
+            f"{means[offsets.argmax()]:.6g} in every row, beside which sparse rows cannot be told "
+            "apart. Subtract that from it, or leave it out."
+        )
 
 
 def _working(parts: Partitions, space: Space, drops: bool) -> Partitions:

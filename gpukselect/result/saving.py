@@ -123,12 +123,13 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
         arrays["places"] = [space.columns.places]
     size = len(text) + 8 * sum(part.size for parts in arrays.values() for part in parts)
     _check_size(size, "This result", " Fit fewer values of k, such as k=result.best_k alone.")
+    packing = zipfile.ZIP_DEFLATED if model.sparse else zipfile.ZIP_STORED  # It is mostly zeros.
     with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         # A bare ZipInfo has a fixed date, so equal results give equal files.
         archive.writestr(zipfile.ZipInfo(HEADER), text)
         for name, parts in arrays.items():
             values = np.concatenate(parts, dtype="<f8")
-            archive.writestr(zipfile.ZipInfo(f"{name}.f8"), values.tobytes())
+            archive.writestr(zipfile.ZipInfo(f"{name}.f8"), values.tobytes(), packing, 1)
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:

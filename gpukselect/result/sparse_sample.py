@@ -9,7 +9,7 @@ from ..data.space import Space
 from ..data.sparse_rows import SparseRows, stacked
 from ..data.working_rows import WorkingRows
 from ..kmeans.projection import Components, principal_components
-from ..kmeans.sparse_sweep import leading_axes
+from ..kmeans.truncated_svd import leading_basis
 from ..partitions.local import Local
 
 
@@ -23,22 +23,31 @@ def coordinates(rows: WorkingRows, axes: Array) -> Array:
 def sparse_components(rows: WorkingRows, count: int, shares: Array) -> tuple[Components, float]:
     """As `principal_components`, with the total variance. The rows' `shares` add up to 1."""
     with NumpyBackend(None) as backend:
-        block, space = _block(rows, shares), _plain(rows)
-        moments, rng = SparseBackend(backend).moments(block, space), np.random.default_rng(0)
-        basis = leading_axes(Local(backend, block), space, moments.mean, 1.0, count, rng)
-        inner = principal_components(backend, coordinates(rows, basis), count, shares)
-    components = Components(moments.mean, basis.T @ inner.axes, inner.variances)
+        block, rng = _block(rows, shares), np.random.default_rng(0)
+        moments = SparseBackend(backend).moments(block, _plain(rows))
+        basis = leading_basis(Local(backend, block), moments, count, len(rows.data), rng)
+        scores = basis.coordinates(backend, block, np.zeros(len(basis.axes)), float)
+        inner = principal_components(backend, scores, count, shares)
+    axes = basis.lifted(inner.axes.T)
+    axes *= np.where(axes.max(axis=1) < -axes.min(axis=1), -1, 1)[:, None]
+    components = Components(moments.mean, axes.T, inner.variances)
     return components, float(moments.variance.sum())
 
 
-def narrowed(rows: WorkingRows, centers: Array, spare: int = 0) -> tuple[Array, Array]:
+def leading_axes(rows: WorkingRows, count: int) -> Array:
+    """(count, columns): the directions in which the rows spread most."""
+    return sparse_components(rows, count, np.full(len(rows), 1 / len(rows)))[0].axes.T
+
+
+def narrowed(rows: WorkingRows, centers: Array, spare: int) -> tuple[Array, Array]:
     """Both, dense in the centres' directions and `spare` leading ones. No row changes cluster."""
-    axes = centers
-    if spare:
-        leading, _ = sparse_components(rows, spare, np.full(len(rows), 1 / len(rows)))
-        axes = np.vstack([axes, leading.axes.T])
-    axes = np.linalg.qr(axes.T)[0].T
-    return coordinates(rows, axes), centers @ axes.T
+    lines = np.vstack([centers, leading_axes(rows, spare)])
+    # An orthonormal basis comes from the products of these lines far sooner than by QR.
+    lengths = np.linalg.norm(lines, axis=1, keepdims=True)
+    lines /= np.where(lengths > 0, lengths, 1)
+    sizes, turns = np.linalg.eigh(lines @ lines.T)
+    turns = turns / np.sqrt(np.where(sizes > 1e-14 * sizes[-1], sizes, np.inf))
+    return coordinates(rows, lines) @ turns, centers @ lines.T @ turns
 
 
 def distances_to(rows: WorkingRows, centers: Array) -> Array:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..data.block import Array
 from ..kmeans.sample import stratify
 from .members import BEYOND_CHANCE, Members
 from .model import Model
@@ -35,7 +37,7 @@ class Terms:
     @classmethod
     def of_texts(cls, columns: Sequence[pd.Series], members: Members) -> "Terms":
         """The columns have the members' rows."""
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+        from sklearn.feature_extraction.text import CountVectorizer
 
         cells = (c.astype("string").fillna("").str[:CELL_CHARACTERS].tolist() for c in columns)
         texts = [" ".join(parts) for parts in zip(*cells, strict=True)]
@@ -50,21 +52,14 @@ class Terms:
         )
         # The last text keeps the vocabulary from being empty, which is an error.
         matrix = counter.fit_transform([*texts, "the"])[:-1]
-        names, stop = counter.get_feature_names_out(), ENGLISH_STOP_WORDS - _TOPICS
-        kept = [re.split("['’]", name)[0] not in stop for name in names]  # noqa: RUF001
-        return cls(matrix[:, np.flatnonzero(kept)], names[kept].tolist(), members)
+        return cls(matrix, counter.get_feature_names_out().tolist(), members)
 
 
 def by_means(model: Model, k: int) -> list[list[str]]:
     """Without rows: the columns in which each cluster's mean most exceeds the overall one."""
     sizes, weights = np.abs(model.means[k][model.order(k)]), model.weights_for(k)
     excess = sizes - weights @ sizes / weights.sum()
-    tops = np.argsort(-excess, axis=1)[:, :WORDS]
-    names = (
-        [model.titles[at] for at in top if own[at] > 0]
-        for top, own in zip(tops, excess, strict=True)
-    )
-    return [[name for name in own if "@" not in name] for own in names]
+    return [_telling(model.titles, np.argsort(-own)[: (own > 0).sum()]) for own in excess]
 
 
 def distinctive(terms: Terms) -> list[list[str]]:
@@ -91,6 +86,14 @@ def distinctive(terms: Terms) -> list[list[str]]:
         kept = (counts.data[span] >= members.quorums[cluster]) & (p >= LEAST_SHARE)
         kept &= (p >= LEAST_RATIO * q) & (p - everywhere > BEYOND_CHANCE * chance)
         ranked = at[kept][np.argsort(-(p * np.log(p / q))[kept], kind="stable")]
-        names = (str(terms.names[term]) for term in ranked)
-        words.append([name for name in names if "@" not in name][:WORDS])
+        words.append(_telling(terms.names, ranked))
     return words
+
+
+def _telling(names: Sequence[str], ranked: Array) -> list[str]:
+    """The first few of the ranked terms that are neither stop words nor someone's address."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    stop, words = ENGLISH_STOP_WORDS - _TOPICS, (str(names[at]) for at in ranked)
+    kept = (w for w in words if "@" not in w and re.split("['’]", w)[0] not in stop)  # noqa: RUF001
+    return list(islice(kept, WORDS))

@@ -59,6 +59,16 @@ def test_one_topic_has_no_groups(metric):
     assert select_k(documents([600], 2000)[0], metric=metric).structure != "groups"
 
 
+@pytest.mark.parametrize("options", [{}, {"metric": "cosine", "scale": True}])
+def test_columns_that_the_search_leaves_out_still_count(backend, options, monkeypatch):
+    rows = sparse.hstack([X, X[:, :60], X[:, :60]])
+    expected = select_k(rows.toarray(), 3, **ELBOW, **options)
+    monkeypatch.setattr("gpukselect.kmeans.truncated_svd.LEAST_COLUMNS", 350)
+    result = select_k(rows, 3, backend=backend, **ELBOW, **options)
+    np.testing.assert_allclose(result.centers, expected.centers, atol=1e-12)
+    assert result.describe().stability.min() > 0.9
+
+
 def test_sampled_rows_keep_a_rare_topic():
     rows, topics = documents((8000, 4000, 30), 400, 12)
     rows = sparse.hstack([rows, 6.0 * (topics == 2)[:, None]])
@@ -92,7 +102,8 @@ def test_whole_weights_act_as_repeated_rows():
 def test_copies_of_a_few_rows_leave_no_inertia():
     result = select_k(X[np.arange(60) % 4], range(2, 7), **ELBOW)
     assert (result.best_k, result.table.index[-1], result.table.inertia[4]) == (4, 4, 0)
-    assert select_k(sparse.csr_array((9, 100))).best_k == 1
+    for rows in sparse.csr_array((9, 100)), X[np.zeros(20_000, int)]:
+        assert select_k(rows, scale=True).best_k == 1
 
 
 def test_hashed_columns_cost_nothing_unless_they_occur(tmp_path):
@@ -163,6 +174,14 @@ def test_clusters_are_described_by_their_terms(fitted, tmp_path):
     np.testing.assert_allclose(examples.distance, distances[examples.row])
 
 
+def test_stop_words_do_not_name_a_cluster():
+    stop = ["the", "of", "and", "for", "my", "this", "to", "is", "it", "on"]
+    frame = pd.DataFrame.sparse.from_spmatrix(X, columns=stop + names(X)[10:])
+    words = select_k(frame, 3, **ELBOW).describe().name[0].split(", ")
+    assert len(words) == 3
+    assert set(words) < set(names(X)[10:20])
+
+
 def test_plots_show_the_dense_copy(fitted, tmp_path):
     from gpukselect.result.plots.plane import flatten
     from gpukselect.result.plots.plot_sample import plot_sample
@@ -170,5 +189,6 @@ def test_plots_show_the_dense_copy(fitted, tmp_path):
     twin = select_k(X.toarray(), metric="cosine")
     own, other = (flatten(found, plot_sample(found, 3)) for found in (fitted, twin))
     np.testing.assert_allclose(np.abs(own.centers), np.abs(other.centers), atol=0.01)
+    select_k(X[:1]).plot_clusters()
     fitted.report(tmp_path / "page.html")
     assert fitted.describe().name[0] in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -79,6 +79,7 @@ def test_rows_on_the_gpu_get_labels_there(gpu, kind, expected):
         (sparse.coo_array(np.ones(3)), {}, "must be 2-D"),
         (sparse.csr_array((2, 2**24 + 1)), {}, "limit for sparse rows is 16,777,216"),
         (sparse.csr_array(([1.0], [7], [0, 1]), (1, 3)), {}, "outside its 3 columns"),
+        (sparse.hstack([X, np.full((190, 1), 1.7e9)]), {}, "Column 300 of X is about 1.7e.09"),
         (X, {"sample_weight": -np.ones(190)}, "not negative"),
     ],
 )
@@ -110,6 +111,7 @@ def test_a_frame_of_sparse_columns_is_a_matrix_with_names(expected):
     assert_same(select_k(backwards, 3, previous=result, **ELBOW), expected)
     with pytest.raises(ValueError, match='no column "a0"'):
         result.predict(frame.iloc[:, 1:])
+    assert select_k(frame["a0"], 2, **ELBOW).columns == ("a0",)
     assert list(KSelect(3, **ELBOW).fit(frame).feature_names_in_) == names(X)
 
     gappy = frame.sparse.to_dense().replace(0, np.nan).astype(pd.SparseDtype(float))
@@ -160,6 +162,13 @@ def test_dask_chunks_give_the_answer_in_memory(chunks, options):
     pd.testing.assert_frame_equal(result.profile(), expected.profile())
     assert result.notes == expected.notes
     np.testing.assert_array_equal(expected.predict(lazy).compute(), expected.labels)
+
+
+def test_dask_chunks_go_to_the_gpu(gpu, expected):
+    lazy = da.from_array(sparse.csr_matrix(X), (100, -1), asarray=False)
+    result = select_k(lazy, 3, backend="cupy", criteria=["silhouette"], n_init=2)
+    assert result.backend == "cupy"
+    assert_same(result, expected)
 
 
 def test_sparse_rows_go_to_a_cluster(expected):

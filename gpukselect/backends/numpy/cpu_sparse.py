@@ -20,7 +20,7 @@ PACKED_COLUMNS = 2**12  # for each task
 
 
 class CpuProducts:
-    tile_values = 2**19  # in the dense result of one tile
+    tile_values = 2**19
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend

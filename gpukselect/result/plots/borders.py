@@ -8,9 +8,10 @@ from scipy.spatial.distance import cdist
 from ...backends.compiled.layout import padded
 from ...data.block import Array
 from ...data.working_rows import WorkingRows
+from ...decision.observations import DIRECTIONS
 from ...decision.valleys import PLACES, profiles
 from ..findings import Findings
-from ..sparse_sample import narrowed
+from ..sparse_sample import coordinates, leading_axes
 from .canvas import GREY, SIZE, badge, dress, panel, remark
 from .plot_sample import PlotSample, plot_sample
 
@@ -66,11 +67,8 @@ def closest_borders(shown: PlotSample) -> dict[tuple[int, int], Array]:
     np.fill_diagonal(distances, np.inf)
     partners = distances.argmin(axis=1)
     labels = np.where(np.isin(shown.labels, kept), kept.searchsorted(shown.labels), -1)
-    rows = (
-        narrowed(shown.rows, shown.centers)[0]
-        if isinstance(shown.rows, WorkingRows)
-        else shown.rows
-    )
+    if isinstance(rows := shown.rows, WorkingRows):
+        rows = coordinates(rows, leading_axes(rows, DIRECTIONS))
     rows = padded(rows, rows.dtype)
     across = profiles(rows, shown.weights, labels.astype(np.int32), np.eye(len(kept))[partners])
     borders: dict[tuple[int, int], Array] = {}

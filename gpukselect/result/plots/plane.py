@@ -64,8 +64,9 @@ def _components(found: Findings) -> tuple[Array, Array, list[str]]:
         with NumpyBackend(None) as backend:
             components = principal_components(backend, rows, SPARE_DIRECTIONS, shares)
         variance = (shares @ (rows - components.mean) ** 2).sum()
-    mean, axes = components.mean, components.axes[:, :2]
-    explained = components.variances / (variance or 1)
+    # One row has only one component.
+    mean, axes = components.mean, np.pad(components.axes, ((0, 0), (0, 1)))[:, :2]
+    explained = np.append(components.variances, 0) / (variance or 1)
     titles = [
         f"PC {at + 1} ({explained[at]:z.0%} of the variance){_leaders(found, axes[:, at])}"
         for at in range(2)
