@@ -24,6 +24,8 @@ lint: $(VENV)/.with-test $(VENV)/.with-emulation
 bench: $(VENV)/.with-bench
 	$(UNPINNED) $(BIN)/python -m benchmarks.cpu
 	$(UNPINNED) $(BIN)/python -m benchmarks.features
+	$(UNPINNED) $(BIN)/python -m benchmarks.tables
+	$(UNPINNED) $(BIN)/python -m benchmarks.explaining
 
 test-gpu: $(VENV)/.with-test $(VENV)/.with-cuda$(CUDA)
 	$(FIVE_MINUTES) $(BIN)/pytest --gpu -m gpu -v -n auto --maxprocesses 8 --maxschedchunk 1

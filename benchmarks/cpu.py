@@ -1,7 +1,7 @@
 """The NumPy back end beside its peers, warm, on all cores.
 
 usage: python -m benchmarks.cpu [fit] [silhouette] [default] [decision] [memory] [pass] [scaling]
-The first run of `fit` spends about half an hour on its quality reference, which is then cached.
+The first run of `fit` spends some minutes on its quality reference, which is then cached.
 """
 
 import sys
@@ -28,6 +28,7 @@ except ImportError:  # It exists for x86 alone.
     IntelKMeans = None
 
 KS = range(2, 21)
+CHECKED = 4, 9, 14, 20  # the k at which inertia is compared
 select_k = partial(gpukselect.select_k, backend="numpy", progress=False)
 sweep = partial(select_k, k=KS, criteria=["elbow"])
 
@@ -54,15 +55,15 @@ def fit():
     table = []
     for name, make in SHAPES.items():
         X = make()
-        reference = reference_inertia(X, KS)
+        reference = reference_inertia(X, CHECKED)
         sweep(X)
         ours, result = timed(partial(sweep, X), 5)
-        ratios = [inertia(X, result.centers_for(k)) for k in KS] / reference
+        ratios = [inertia(X, result.centers_for(k)) for k in CHECKED] / reference
         row = {"data": name, "ours s": ours, "W mean": ratios.mean(), "W worst": ratios.max()}
         for peer, loop in peers.items():
             loop(X[:5000])
             seconds, centers = timed(partial(loop, X), 3 if peer == "faiss" else 1)
-            quality = np.mean([inertia(X, found) for found in centers] / reference)
+            quality = np.mean([inertia(X, centers[KS.index(k)]) for k in CHECKED] / reference)
             row |= {f"{peer} s": seconds, f"{peer} x": seconds / ours, f"{peer} W": quality}
         table.append(row)
     show("Fitting k = 2..20; W is inertia over scikit-learn's with n_init=10", table)

@@ -69,7 +69,7 @@ def fit():
             "DataFrame": pd.DataFrame(X).astype({0: float}),
             "no clusters": groups(1_000_000, 16, neat=True, count=1),
         }.items():
-            yield f"1M x 16, {name}", given, {}, partial(converted_loop, given)
+            yield f"1M x 16, {name}", given, {"scale": False}, partial(converted_loop, given)
         weights = np.random.default_rng(0).random(len(X), np.float32)
         yield (
             "1M x 16, weights",
@@ -205,7 +205,9 @@ def plain_plots(X, result):
 
     def criteria():
         figure, axes = pyplot.subplots(2, 3, figsize=(10.2, 5.9), layout="constrained")
-        for ax, name in zip(axes.flat, table.columns.drop("silhouette_se"), strict=True):
+        for ax, name in zip(
+            axes.flat, table.columns.drop(["silhouette_se", "support"]), strict=True
+        ):
             ax.plot(table[name], "o-")
             ax.set(title=name, xlabel="k")
         return figure
