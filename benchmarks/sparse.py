@@ -54,9 +54,8 @@ def main():
     def sweep(**options):
         return select_k(X, KS, backend="numpy", progress=False, **options)
 
+    select_k(X[:5000], KS, progress=False)  # compiles
     tracemalloc.start()
-    select_k(X[:2000], 2, progress=False)  # compiles
-    tracemalloc.reset_peak()
     sweep(criteria=["elbow"])
     print(f"gpukselect, peak memory beyond X: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
     tracemalloc.stop()
