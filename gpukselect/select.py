@@ -16,9 +16,6 @@ from .decision.preparing import prepare, prepare_sparse
 from .decision.ranges import explore, planned, reported, weigh
 from .decision.verdict import from_picks, from_support
 from .io.formats import Files
-from .kmeans.dataset import CheckedRows
-from .kmeans.sparse_sweep import Projection
-from .kmeans.sweep import finish
 from .messages.arguments import as_generator
 from .messages.progress import reporting, stage
 from .partitions.opening import as_input, open_rows
@@ -83,7 +80,7 @@ def select_k(
     silhouette_sample : int, "auto" or None
         How many rows to score. None is exact, and "auto" is exact while that is cheap.
     n_init : int
-        Restarts at each k.
+        Restarts at each small k. A large k grows from a smaller one.
     random_state : int, Generator, RandomState or None
     n_jobs : int, optional
         Threads. By default, all that this process may use.
@@ -131,24 +128,19 @@ def fit_and_choose(
         given, (count, width) = opened.given, opened.parts.shape
         check_affordable(count, options)
         stage("Reading")
-        # k is sought in `view`: the rows themselves, or the leading directions of sparse ones.
-        data: CheckedRows
         if sparse:
             scale = earlier.space(given.names, width) if earlier else scale
-            data, preparation = prepare_sparse(opened, scale, options.spherical)
-            projection = Projection.of(data, planned(options)[-1], rng)
-            view, weights = projection.view, None
+            prepared = prepare_sparse(opened, scale, options.spherical, planned(options)[-1], rng)
         else:
             scale = earlier.scaling(given.names, width) if earlier else scale
             terms = tabular and not request.as_given, where["sample_weight"] is not None
-            view, preparation, weights = prepare(opened, scale, options.spherical, *terms, rng)
-            data, projection = view, None
+            prepared = prepare(opened, scale, options.spherical, *terms, rng)
+        data, projection = prepared.data, prepared.projection
 
         stage("Searching")
-        sample, sample_fits = explore(view, options, rng)
+        sample, sample_fits = explore(prepared.view, options, rng)
         if earlier:
-            start = earlier.centers_in(data.space)
-            sample_fits = sample_fits.with_start(projection.lowered(start) if projection else start)
+            sample_fits = sample_fits.with_start(prepared.lowered(earlier.centers_in(data.space)))
 
         stage("Counting groups")
         sample_fits, support = (
@@ -158,23 +150,19 @@ def fit_and_choose(
         ks = reported(sample_fits, support, options)
 
         stage("Fitting all rows")
-        fits = finish(view, sample, {k: sample_fits.fits[k] for k in ks})
-        if projection:
-            sample = projection.data.with_rows(sample)
-            fits = projection.finish(sample, fits)
-            remarks += sparse_notes(projection, support is not None)
-        model = Model.of(data, fits, given.table, preparation)
+        sample, fits = prepared.finish(sample, {k: sample_fits.fits[k] for k in ks})
+        model = Model.of(data, fits, given.table, prepared.preparation)
         if earlier:
             overlaps = earlier.overlaps(data, fits)
             ids = {k: earlier.ids_for(overlaps[k], fits[k].centers, data.space) for k in fits}
             model = replace(model, inherited=ids)
 
         stage("Scoring")
-        widths = silhouettes(data, sample, (projection or view).sample, fits, options, rng)
+        widths = silhouettes(data, sample, prepared.sample, fits, options, rng)
         table = score_table(data, sample_fits, fits, options.criteria, widths)
         preview = Preview.of(sample, data.stats.repeat)
         described = (
-            TableSample.of_table(given.table, weights, view)
+            TableSample.of_table(given.table, prepared.weights, prepared.view)
             if given.table
             else TableSample.of(sample)
         )
@@ -186,7 +174,7 @@ def fit_and_choose(
     best = verdict.best_k
     outliers = model.ids(best)[strays(model.weights_for(best) / data.stats.row_weight)].tolist()
     notes = [*verdict.notes, *outlier_notes(outliers), *data_notes(data, fits, options.ks)]
-    skipped = len(given.table.selection.skipped) if given.table else 0
+    remarks += sparse_notes(projection, support is not None) if projection else []
     return Result(
         best_k=best,
         structure=verdict.structure,
@@ -199,7 +187,9 @@ def fit_and_choose(
         notes=[*notes, *given.notes, *remarks],
         backend=opened.backend,
         fallback=opened.fallback,
-        rows=count - skipped - (projection.data.empty if projection else 0),
+        rows=given.table.used
+        if given.table
+        else count - (projection.data.empty if projection else 0),
         input_rows=count,
         model=model,
         labeler=labeler(opened, model, fits),

@@ -89,6 +89,11 @@ class Table:
             request.percent,
         )
 
+    @property
+    def used(self) -> int:
+        """How many rows are clustered."""
+        return self.rows - len(self.selection.skipped)
+
     def cells(self, named: bool) -> pd.DataFrame:
         """The sample's clustered and described columns, as the input has them."""
         names = self.selection.names if named else [f"x{at}" for at in range(len(self.blanks))]

@@ -11,6 +11,7 @@ from ..data.faults import without_placeholder
 from ..data.space import Space
 from ..data.treatment import Treatment
 from ..partitions.interface import Partitions
+from ..partitions.local import Local
 from .column_stats import ColumnStats, column_stats
 from .sample import Sample, draw
 from .seeding import seed_rows
@@ -50,6 +51,22 @@ class Dataset(CheckedRows):
         floor = _steady(measured.moments.weight) / PILOT_ROWS if measured.rows > PILOT_ROWS else 0.0
         pilot = draw(parts, given, SamplingPlan(_seed(rng), floor), 2 * PILOT_ROWS).on_host()
         return cls(parts, names, measured, given, measured.moments.variance, pilot)
+
+    @classmethod
+    def estimated(
+        cls,
+        parts: Partitions,
+        names: tuple[str, ...] | None,
+        rng: np.random.Generator,
+        treatment: Treatment,
+        sample: Array,
+        count: int,
+    ) -> "Dataset":
+        """As `read`, with no pass, from an even sample of `count` rows known to be sound."""
+        block = Block(sample, np.full(len(sample), count / len(sample)))
+        some = cls.read(Local(parts.backend, parts.backend.hold(block)), names, rng, treatment)
+        stats = ColumnStats(replace(some.stats.moments, weight=float(count)), count, 0.0, True, 0.0)
+        return replace(some, parts=parts, stats=stats)
 
     def viewed(
         self, *, spreads: Array | None = None, spherical: bool = False, origin: Array | None = None

@@ -100,7 +100,8 @@ def _read(X: Any, request: Request | None, n_jobs: int | None) -> Input:
             batches = FileBatches(X.sheets, request.percent)
             table = Table.read(batches, request, threads.each)
             stored = Stored(X.sheets, batches.lengths, table.selection, request.percent)
-            return Input.of(X, stored.whole(batches.loaded) if batches.loaded else stored, table)
+            rows = stored.whole(batches.loaded, threads.each) if batches.loaded else stored
+            return Input.of(X, rows, table)
         batch = Batch.of(X, percent=request.percent)
         table = Table.read(
             lambda function: function(batch, 0) if batch.rows else None, request, threads.each

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -88,11 +88,16 @@ class Stored:
             yield self.selection.block(batch, start)
             start += batch.rows
 
-    def whole(self, loaded: list[Batch] | None = None) -> Block:
+    def whole(self, loaded: list[Batch] | None = None, each: Callable[..., Any] = map) -> Block:
+        """`each` maps the copying over threads."""
         values, weights = np.empty(self.shape, self.selection.dtype), []
-        for block in self.blocks(loaded):
-            for _, tile in block.tiles(max(256, 2**17 // self.shape[1])):  # within the cache
+
+        def copy(part: Block) -> None:
+            for _, tile in part.tiles(max(256, 2**17 // self.shape[1])):  # within the cache
                 first = tile.start - self.start
                 values[first : first + len(tile)] = tile.values
+
+        for block in self.blocks(loaded):
+            list(each(copy, [part for _, part in block.tiles(max(256, 2**20 // self.shape[1]))]))
             weights += [] if block.weights is None else [block.weights]
         return Block(values, np.concatenate(weights) if weights else None, start=self.start)

@@ -70,7 +70,7 @@ class TableSample:
     @classmethod
     def of_table(cls, table: Table, weights: Array | None, data: Dataset) -> "TableSample":
         """`weights` are the user's, of the table's sample."""
-        share = len(table.positions) / (table.rows - len(table.selection.skipped))
+        share = len(table.positions) / table.used
         rows = to_host(data.parts.backend.prepare(table.sample, data.space))
         positions, cells = table.positions, table.cells(data.names is not None)
         if weights is None:

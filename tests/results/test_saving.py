@@ -163,3 +163,17 @@ def test_a_failed_write_leaves_the_old_file(result, path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         result.save(path)
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], intact)
+
+
+def test_a_file_from_format_2_still_loads():
+    """Never write this file again: it stands for the files that users have."""
+    loaded = load(Path(__file__).with_name("format-2.model"))
+    assert (loaded.best_k, loaded.structure) == (3, "groups")
+    assert loaded.columns == ("age", "spend", "plan=basic", "plan=plus")
+    assert loaded.preparation.filled.to_dict() == {"id": 0, "age": 1, "spend": 0, "plan": 0}
+    assert loaded.profile()["size"].to_dict() == {0: 60, 2: 90, 3: 30}
+    assert loaded.changes.to_numpy().sum() == 180
+    assert loaded.describe()["stability"].min() > 0.9
+    # A wild age is capped, a blank is filled, and spend is on a log scale.
+    new = {"plan": "basic", "age": [20, 9999, None, 60], "spend": [12, 40_000, 900, 700]}
+    assert loaded.predict(pd.DataFrame(new)).tolist() == [0, 3, 2, 2]
