@@ -22,6 +22,7 @@ from .data.choice import Request
 from .data.source import columns_of
 from .io.formats import Files, as_files
 from .result import predict
+from .result.members import row_counts
 from .result.saving import kept_descriptions
 from .select import fit_and_choose
 
@@ -163,5 +164,8 @@ class KSelect(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         state = {**super().__getstate__(), "client": None}
         if "result_" in state:  # A fitted pipeline gets shared, and the plots' rows are the user's.
             kept = kept_descriptions(self.result_)
-            state["result_"] = replace(self.result_, preview=None, sample=None, descriptions=kept)
+            counts = {k: row_counts(self.result_, k) for k in self.result_.model.centers}
+            state["result_"] = replace(
+                self.result_, preview=None, sample=None, descriptions=kept, counts=counts
+            )
         return state

@@ -118,7 +118,8 @@ def fit_and_choose(
     scale: Any = ("auto" if tabular else False) if options.scale is None else options.scale
     if earlier:
         options = replace(options, spherical=earlier.model.space.spherical)
-        request = earlier.request(request) if tabular or isinstance(X, Named) else request
+        named = tabular or isinstance(X, Named) or earlier.model.has_columns_among(X)
+        request = earlier.request(request) if named else request
     if not (tabular or request.columns or request.exclude):
         request = replace(request, as_given=True)
     scanned = None if request.as_given and (sparse or scale != "auto") else request
@@ -154,8 +155,8 @@ def fit_and_choose(
         model = Model.of(data, fits, given.table, prepared.preparation)
         if earlier:
             overlaps = earlier.overlaps(data, fits)
-            ids = {k: earlier.ids_for(overlaps[k], fits[k].centers, data.space) for k in fits}
-            model = replace(model, inherited=ids)
+            model = earlier.heirs(model, overlaps)
+            remarks += earlier.notes(given.table)
 
         stage("Scoring")
         widths = silhouettes(data, sample, prepared.sample, fits, options, rng)
@@ -195,5 +196,5 @@ def fit_and_choose(
         labeler=labeler(opened, model, fits),
         preview=preview,
         sample=described,
-        changes=earlier.changes(overlaps[best], model) if earlier else None,
+        **earlier.changes(overlaps[best], model) if earlier else {},
     )

@@ -85,7 +85,8 @@ def test_blanks_are_filled_and_counted_and_an_empty_row_is_reported():
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_a_model_of_complete_rows_labels_incomplete_ones(metric):
     result = select_k(PEOPLE, 3, metric=metric, scale=True)
-    assert (result.predict(PEOPLE.assign(age=None)) == result.labels).mean() > 0.97
+    with pytest.warns(UserWarning, match="Every row is blank in age"):
+        assert (result.predict(PEOPLE.assign(age=None)) == result.labels).mean() > 0.97
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -225,3 +226,17 @@ def test_a_treatment_does_what_its_slow_twin_does(rows, columns, dtype, apart):
     assert (
         np.isclose(found, naive.treated(values, treatment), 1e-5, 1e-6).all(axis=1).mean() > 0.998
     )
+
+
+def test_a_far_group_is_no_long_tail():
+    rows = np.random.default_rng(0).normal(size=(312, 2))
+    rows[300:, 0] += 20
+    assert "log" not in select_k(pd.DataFrame(rows), 2).preparation.treatment.iloc[0]
+
+
+def test_columns_are_not_left_as_given_for_a_chance_likeness():
+    rng = np.random.default_rng(0)
+    falling = pd.DataFrame(rng.normal(size=(400, 8)) * np.geomspace(5e4, 0.01, 8))
+    scores = pd.DataFrame(rng.integers(0, 11, (400, 4)) * 10).assign(rate=rng.random(400))
+    for frame in falling, scores:
+        assert set(select_k(frame, 2).preparation.treatment) == {"standardised"}

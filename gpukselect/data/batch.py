@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..io.numerals import is_text, mostly_numbers, parse_numbers, rows_where
-from ..io.sheet import Sheet, array_names, unique_names
+from ..io.sheet import Sheet, array_names, from_pandas, unique_names
 from .block import Array, is_numeric, library_of, to_host
 from .matrix import COPIED_CELLS
 from .names import find_column
@@ -79,6 +79,15 @@ class Batch:
         """This batch's spelling of a column's name."""
         return find_column(name, self.columns)
 
+    def with_blanks(self, names: Collection[str]) -> "Batch":
+        """With the columns that a run of records happens to lack, where the format allows that."""
+        if not (self.sheet and self.sheet.omits_blanks):
+            return self
+        lacking = {
+            name: pa.chunked_array([pa.nulls(self.rows)]) for name in names if not self.find(name)
+        }
+        return replace(self, columns={**self.columns, **lacking})
+
     def kind(self, name: str) -> Kind:
         if _is_array(self.columns[name]):
             return "number" if self.columns[name].ndim == 1 else "list"
@@ -106,10 +115,7 @@ class Batch:
             return column
         if hasattr(column, "to_arrow"):
             return _chunked(column.to_arrow())
-        try:
-            return _chunked(pa.array(to_host(column), from_pandas=True))
-        except pa.ArrowException:  # Python objects of several types
-            return _chunked(pa.array(column.map(str, na_action="ignore"), from_pandas=True))
+        return _chunked(from_pandas(to_host(column)))
 
     def text(self, name: str, rows: Array | None = None) -> pa.ChunkedArray:
         """As `arrow`, as trimmed text, with null for a blank."""

@@ -8,46 +8,55 @@ from .block import Array
 from .names import words_of
 
 CHANCE = 1e-4  # below which a lack of repeats is no accident
-LONG_CODE = 1e6
-# Three kinds of column look like measurements unless their whole name agrees with their values.
+LONG_CODE = 1e8
+# Some columns look like measurements unless their name agrees with their values.
 KEYS = re.compile(
-    r"(.* )?(id|uuid|guid|no|nr|key)|(user|customer|order|row)id|index|idx|unnamed \d"
+    r"(.* )?(id|uuid|guid|no|nr|num|number|key|code)|(user|customer|order|row)id"
+    r"|index|idx|unnamed \d"
 )
-POSTCODES = re.compile(r"zip( ?code)?|post(al)? ?code|plz")
+POSTCODES = re.compile(r"(.* )?(zip( ?code)?|post(al)? ?code|plz)")
+PHONES = re.compile(r"(.* )?(phone|telephone|mobile|tel)( .*)?")
 LABELS = re.compile(r"cluster( \d+)?")
 
 
 def reason_to_ignore(name: str, values: Array, low: float, high: float, rows: int) -> str | None:
     """From a sample of a column in row order, with no blanks, and the range of all `rows`."""
-    if (values != np.round(values)).any():
+    if not len(values) or (values != np.round(values)).any():
         return None
-    distinct, words = len(np.unique(values)), words_of(name)
+    count, distinct, words = len(values), np.unique(values), words_of(name)
     if _are_dates(values, low, high):
         return "date"
-    if LABELS.fullmatch(words) and low in (-1, 0) and high < 2 * distinct:
+    if LABELS.fullmatch(words) and low in (-1, 0) and high < 2 * len(distinct):
         return "earlier labels"
-    if POSTCODES.fullmatch(words) and low >= 500 and high < LONG_CODE:
+    if POSTCODES.fullmatch(words) and low >= 500 and np.median(values) < 1e6:
         return "postcode"
-    if distinct < len(values) or distinct < 3:
-        return "identifier" if _counts_rows_again(values) else None
-    no_repeat = np.log1p(-np.arange(distinct) / (high - low + 1)).sum()
-    if no_repeat < np.log(CHANCE) or KEYS.fullmatch(words):
-        return "identifier"
-    serial = (np.diff(values) > 0).all() or high - low < 2 * rows
-    return "identifier" if (serial or low >= LONG_CODE) and _evenly_spread(values) else None
+    phones = PHONES.fullmatch(words) and np.median(values) >= 1e6
+    unrepeated = len(distinct) >= max(3, 0.95 * count)
+    if unrepeated:
+        # The chance that so many values within this range would all differ.
+        chance = np.log1p(-np.arange(len(distinct)) / (high - low + 1)).sum()
+        if chance < np.log(CHANCE) - 10 * (count - len(distinct)):
+            return "identifier"
+    flat = _evenly_spread(distinct if unrepeated else values, slack=0 if unrepeated else 0.1)
+    if KEYS.fullmatch(words):
+        codes = 5 * len(distinct) < min(count, high - low)  # a few, far apart, such as stores
+        found = flat or codes or (unrepeated and not words.endswith(("num", "number")))
+    else:
+        found = unrepeated and flat and (high - low < 2 * rows or low >= LONG_CODE)
+    return "identifier" if found or phones or _counts_rows_again(values) else None
 
 
-def _evenly_spread(values: Array) -> bool:
+def _evenly_spread(values: Array, slack: float) -> bool:
     """As serial numbers, times and random codes are. Measurements bunch somewhere.
 
-    Each bound is one that uniform values pass 99 times in 100.
+    With no `slack`, each bound is one that uniform values pass 99 times in 100.
     """
-    count, places = len(values), np.sort(values - values.min()) / np.ptp(values)
+    if (count := len(values)) < 50 or len(np.unique(values)) < 20:
+        return False
+    places = np.sort(values - values.min()) / np.ptp(values)
     return bool(
-        count >= 50
-        and np.abs(places - np.linspace(0, 1, count)).max() < 1.7 / count**0.5
-        and abs(places.std() - 12**-0.5) < 0.4 / count**0.5
-        and np.diff(places).max() * count < np.log(count) + 5
+        np.abs(places - np.linspace(0, 1, count)).max() < 1.7 / count**0.5 + slack
+        and abs(places.std() - 12**-0.5) < 0.4 / count**0.5 + slack / 4
     )
 
 

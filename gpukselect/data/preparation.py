@@ -10,7 +10,7 @@ from ..messages.words import counted, listed
 from .blanks import Prototypes
 from .block import Array
 from .choice import ColumnUse, by_reason
-from .scaling import Scaling, automatic, flag_divisors
+from .scaling import CODES, TAIL, Scaling, automatic, flag_divisors
 from .table import Table
 from .treatment import Treatment
 
@@ -61,6 +61,15 @@ def choose_scaling(
     spreads, levels = scaling.spreads.copy(), table.sample[:, indicators]
     spreads[indicators] = flag_divisors(levels == 1, levels == 0)
     return replace(scaling, spreads=spreads)
+
+
+def with_fitting_caps(scaling: Scaling, table: Table) -> Scaling:
+    """An earlier scaling, less any cap that is now passed by too many rows for them to be wild."""
+    low, high = caps = scaling.treatment.caps
+    rows = np.where(np.isin(np.abs(table.sample), CODES), np.nan, table.sample)
+    beyond = np.array([(rows < low).mean(axis=0), (rows > high).mean(axis=0)])
+    caps = np.where(beyond > TAIL, [[-np.inf], [np.inf]], caps)
+    return replace(scaling, treatment=replace(scaling.treatment, caps=caps))
 
 
 def with_fills(scaling: Scaling, table: Table, weights: Array | None) -> Scaling:

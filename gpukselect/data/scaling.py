@@ -132,15 +132,18 @@ def _caps(fences: Array, extremes: Array, columns: Array | bool = True) -> Array
 def _one_unit(rows: Array, extremes: Array, spreads: Array, amounts: Array, spherical: bool) -> str:
     """Why the columns look like coordinates in one space, or nothing."""
     (low, high), spreads, count = extremes[:, amounts], spreads[amounts], int(amounts.sum())
-    widest = np.mean(high - low == (high - low).max())
-    if count >= 4 and widest > (0.25 if count >= WIDE else 0.5):
+    ranges = (high - low) / (high - low).max()
+    pixels = count >= WIDE and np.mean(ranges == 1) > 0.25  # Those at the edge hardly vary.
+    if pixels or (count >= 4 and np.mean(ranges == 1) > 0.5 and ranges.min() > 1 / SEVERALFOLD):
         return "the columns share one range, as pixels and ratings do"
     if (count >= WIDE or spherical) and _ratio(spreads, 0.1) < SEVERALFOLD:
         return "the columns have like spreads, as in an embedding"
     if count < 2 or not ((low < 0) & (high > 0)).mean() > 0.75:
         return ""
     falling = np.corrcoef(np.argsort(np.argsort(-spreads)), np.arange(count))[0, 1] > 0.8
-    if falling and (count >= 8 or _uncorrelated(_complete(rows[:, amounts]))):
+    # Those of some of the rows that they were found on are correlated, but still fall gently.
+    gently = count >= 8 and _ratio(spreads, 0) < 10 * SEVERALFOLD
+    if falling and (gently or _uncorrelated(_complete(rows[:, amounts]))):
         return "the columns look like principal components"
     return ""
 
@@ -176,8 +179,11 @@ def _knee(column: Array, low: float, high: float) -> float:
 
     A stronger one would open a gap between the zeros and the rest, and make groups of a cloud.
     """
-    values = column[(column >= low) & (column <= high)]
-    if _skewness(values) < LONG_TAILED:
+    values = np.sort(column[(column >= low) & (column <= high)])
+    # A log would stretch rows that lie about zero, so a far group must not pass for their tail.
+    gaps = np.flatnonzero(np.diff(values) > values[:-1] - values[0])
+    about_zero = values[0] < 0 and len(gaps) and gaps[-1] > len(values) / 2
+    if _skewness(values[: gaps[-1] + 1] if about_zero else values) < LONG_TAILED:
         return 0
     for knee in np.quantile(np.abs(values[values != 0]), [0.75, 0.5, 0.35, 0.25, 0.1]):
         if _skewness(np.arcsinh(values / knee)) < EVEN_ENOUGH:

@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 
 from .batch import Batch, Kind, Numbers
 from .block import Array, array_module, on_device, to_host
+from .matrix import Columns, empty_rows
 from .names import find_column
 from .totals import LAST_ROWS, check_one_table, find_totals, is_sum, worded_rows
 
 MAX_LEVELS = 1000  # of a category that is clustered
 TILE_CELLS = 2**17
-TOTAL, WORDS = "a summary of other rows", "text with no numbers"
+TOTAL, WORDS, BLANK = "a summary of other rows", "text with no numbers", "no value in any column"
 
 
 class ColumnScan(NamedTuple):
@@ -53,7 +54,7 @@ class LeftOut(NamedTuple):
 class Scan:
     rows: int
     columns: Mapping[str, ColumnScan]  # as the first batch spells them
-    first_names: Collection[str]  # the columns of the first batch
+    first_names: Collection[str]  # the columns of the first file
     index: Collection[str]
     source: str
     left_out: Mapping[str, LeftOut]  # by reason
@@ -110,9 +111,11 @@ class Scan:
         for reason, (positions, places) in later.left_out.items():
             before = left_out.get(reason, LeftOut(positions[:0], []))
             left_out[reason] = LeftOut(np.r_[before.positions, positions], before.places + places)
+        same_file = later.source == self.source
         return replace(
             self,
             rows=self.rows + later.rows,
+            first_names={*self.first_names, *(later.first_names if same_file else ())},
             columns=columns,
             left_out=left_out,
             samples=[*self.samples, *later.samples],
@@ -173,12 +176,24 @@ def _not_data(
     if not scalars or any(on_device(got.values) for got in scalars.values()):
         return {}
     worded, words = worded_rows(scalars)
-    check_one_table(batch, list(scalars), worded, words)
     kept = np.ones(batch.rows, bool)
-    kept[worded] = False
+    blank = _blank_rows(batch, kinds, numbers)
+    kept[worded] = kept[blank] = False
+    check_one_table(batch, list(scalars), worded, words, kept)
     text = [n for n in kinds if kinds[n] == "text" or (n in scalars and len(scalars[n].unreadable))]
     totals = find_totals(batch, [got.values for got in scalars.values()], text, kept)
-    return {reason: rows for reason, rows in ((WORDS, worded), (TOTAL, totals)) if len(rows)}
+    found = {BLANK: blank, WORDS: worded, TOTAL: totals}
+    return {reason: rows for reason, rows in found.items() if len(rows)}
+
+
+def _blank_rows(batch: Batch, kinds: Mapping[str, Kind], numbers: Mapping[str, Numbers]) -> Array:
+    """Spreadsheets save thousands, beside which every column would seem mostly empty."""
+    parts = [got.values for got in numbers.values()]
+    rows = empty_rows(Columns(parts, np.dtype(float), 0) if batch.matrix is None else batch.matrix)
+    rows = np.setdiff1d(rows, np.concatenate([got.unreadable for got in numbers.values()]))
+    for name in (name for name in kinds if kinds[name] == "text" and len(rows)):
+        rows = rows[batch.text(name, rows).is_null().to_numpy()]
+    return rows
 
 
 def _fault(batch: Batch, name: str, numbers: Numbers, stats: Array, kept: Array) -> str:

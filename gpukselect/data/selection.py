@@ -81,7 +81,7 @@ class Selection:
 
     def block(self, batch: Batch, start: int = 0) -> Block:
         """Rows that are no data have a weight of 0."""
-        skipped = self.skipped_in(start, batch.rows)
+        batch, skipped = batch.with_blanks(self.columns), self.skipped_in(start, batch.rows)
         values, weights = self.matrix(batch, skipped), None
         if self.weights:
             weights = np.array(to_host(_checked(batch, self.weights, skipped)), np.float64)

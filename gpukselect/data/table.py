@@ -14,7 +14,7 @@ from .block import Array, to_host
 from .choice import ColumnUse, Request, choose_columns, sampled_numbers, sampled_text
 from .matrix import empty_rows
 from .scan import LeftOut, Scan
-from .selection import Selection
+from .selection import Field, Selection
 
 T = TypeVar("T")
 
@@ -79,13 +79,19 @@ class Table:
             stats[1:].astype(float),
             (used - stats[0]).clip(0).astype(np.int64),
             np.concatenate([positions for positions, _ in drawn]),
-            np.concatenate([np.asarray(selection.matrix(batch)) for batch in sample], dtype=dtype),
+            np.concatenate(
+                [
+                    np.asarray(selection.matrix(batch.with_blanks(selection.columns)))
+                    for batch in sample
+                ],
+                dtype=dtype,
+            ),
             {
                 name: read[kind](sample, name)
                 for name in [*categories, *described]
                 if (kind := scan.columns[name].kind) in read
             },
-            [_note(reason, rows) for reason, rows in scan.left_out.items()],
+            [*(_note(*pair) for pair in scan.left_out.items()), *_unseen(scan, fields)],
             request.percent,
         )
 
@@ -137,3 +143,18 @@ def _note(reason: str, rows: LeftOut) -> str:
     count, places = len(rows.positions), listed(rows.places[:3])
     which = places if count <= 3 else f"{counted(count, 'row')}, from {places} on"
     return f"Left out {which}: {reason}."
+
+
+def _unseen(scan: Scan, fields: Sequence[Field]) -> list[str]:
+    """Where the levels of a category are an earlier model's."""
+    others = {
+        own.name: sorted(scan.columns[own.name].levels - set(own.levels))
+        for own in fields
+        if own.levels
+    }
+    return [
+        f'Column "{name}" has {counted(len(levels), "level")} that the previous model never saw. '
+        "Those cells count as blank; leave out previous to cluster by them."
+        for name, levels in others.items()
+        if levels
+    ]

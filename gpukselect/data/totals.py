@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -43,7 +44,8 @@ def find_totals(batch: Batch, numbers: Sequence[Array], text: Sequence[str], kep
         if kept[row] and agrees(row, start, row, np.sum):
             found.append(row)
             start = row + 1
-    foot = [row for row in range(max(1, batch.rows - LAST_ROWS), batch.rows) if kept[row]]
+    end = len(kept) - int(kept[::-1].argmax())
+    foot = [row for row in range(max(1, end - LAST_ROWS), end) if kept[row]]
     labelled = [pair for pair in _labels(batch, text, foot) if pair[0] not in found]
     for row, statistic in labelled:
         if any(agrees(row, 0, stop, statistic) for stop in {labelled[0][0], row}):
@@ -82,15 +84,17 @@ def other_names(batch: Batch, names: Sequence[str], row: int) -> list[str]:
     return [] if repeats else list(cells.values())
 
 
-def check_one_table(batch: Batch, names: Sequence[str], rows: Array, words: Array) -> None:
+def check_one_table(
+    batch: Batch, names: Sequence[str], rows: Array, words: Array, kept: Array
+) -> None:
     """Stop at other column names that have numbers above and below them."""
     # Only the first of consecutive rows of words can be a header. Units may follow it.
     headers = rows[words >= max(2, len(names) - 1)]
     headers = headers[~np.isin(headers - 1, headers)]
-    above = headers - np.searchsorted(rows, headers)  # how many rows of numbers come before each
-    for row in headers[(above > 0) & (above < batch.rows - len(rows))][:1000]:
+    first, last = kept.argmax(), len(kept) - kept[::-1].argmax()
+    for row in headers[(headers > first) & (headers < last)][:1000]:
         cells = other_names(batch, names, row)
-        if cells and len(set(cells)) == len(cells):
+        if cells and len(set(cells)) == len(cells) and not any(c[0].isdigit() for c in cells):
             raise ValueError(
                 f"{batch.source}, {batch.locate(row)}: a second table starts here, with other "
                 f"columns ({listed(cells, 3)}). Save each table on its own, or delete that row "
@@ -103,18 +107,24 @@ def _agrees(
 ) -> bool:
     if others.sum() < 2:
         return False
-    values, expected = np.array([column[row] for column in numbers], float), []
-    for column in numbers:
-        part = column[span][others].astype(float, copy=False)
-        part = part[~np.isnan(part)]
+    values = np.array([column[row] for column in numbers], float)
+    parts = [column[span][others].astype(float, copy=False) for column in numbers]
+    parts = [part[~np.isnan(part)] for part in parts]
+
+    def expected(function: Callable[..., float]) -> Array:
         # A sum that one row makes up alone is that row over again.
-        enough = (np.count_nonzero(part) if statistic is np.sum else len(part)) > 1
-        expected.append(statistic(part) if enough else np.nan)
-    if statistic is np.sum:
-        return is_sum(values, np.array(expected))
+        size = np.count_nonzero if function is np.sum else len
+        return np.array([function(part) if size(part) > 1 else np.nan for part in parts])
+
+    if statistic is np.sum and is_sum(values, expected(np.sum)):
+        return True
     # An average is often rounded, by half a unit of the last digit that it shows.
     digits = np.array([len(f"{value:.15g}".partition(".")[2]) for value in values])
-    matches = np.abs(values - expected) <= 0.5 * 10.0**-digits + 1e-9 * np.abs(values)
+    rounding = 0.5 * 10.0**-digits + 1e-9 * np.abs(values)
+    functions: list[Any] = (
+        [statistic, np.mean] if statistic is np.sum else [statistic]
+    )  # as a Total may mix
+    matches = np.any([np.abs(values - expected(own)) <= rounding for own in functions], axis=0)
     return bool(matches.sum() > 0.75 * np.isfinite(values).sum())
 
 

@@ -35,7 +35,7 @@ def _dominance_notes(data: CheckedRows) -> list[str]:
     order, varying = np.argsort(-data.variance), int(np.count_nonzero(data.variance))
     shares = data.variance[order].cumsum() / (data.variance.sum() or 1)
     count = int(np.searchsorted(shares, DOMINANT, "right")) + 1
-    if count > min(MOST_DOMINANT, varying // 2):
+    if count > min(MOST_DOMINANT, varying // 2) or (data.space.scale != 1).any():
         return []
     places = data.space.input_places(np.sort(order[:count]))
     names = listed([repr(data.names[at]) if data.names else str(at) for at in places])

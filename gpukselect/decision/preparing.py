@@ -9,7 +9,7 @@ import numpy as np
 from ..backends.protocol import Backend
 from ..data.block import Array, Block, to_host
 from ..data.choice import ColumnUse
-from ..data.preparation import Preparation, choose_scaling, recorded, with_fills
+from ..data.preparation import Preparation, choose_scaling, recorded, with_fills, with_fitting_caps
 from ..data.scaling import Scaling
 from ..data.space import Space
 from ..kmeans.dataset import CheckedRows, Dataset
@@ -60,7 +60,7 @@ def prepare(
     if table and (weighted or table.selection.weights):
         weights = np.concatenate(parts.reduce(partial(_weights_at, table.positions)))
     if isinstance(scale, Scaling):
-        scaling = scale
+        scaling = with_fitting_caps(scale, table) if table else scale
     elif table:
         clear = partial(round_groups, parts.backend)
         scaling = choose_scaling(table, weights, scale, spherical, clear)

@@ -28,6 +28,7 @@ class Support:
     grouped: bool  # whether the rows fall into groups
     segments: Mapping[int, Segmentation] = field(default_factory=dict)  # if they do not
     points: int = 0  # where the rows are copies of a few points, how many
+    displaced: int = 0  # the k that would be the best, but for a previous model's
 
     @property
     def best(self) -> int:
@@ -47,12 +48,13 @@ class Support:
         return np.maximum(supports, nearness * np.where(supports > 0, TRACE, TRACE**2))
 
     def favouring(self, k: int) -> "Support":
-        """With the prior odds that an earlier answer still holds, and the same total."""
-        if k not in self.by_k or k == 1:
+        """With the prior odds that an earlier answer still holds, where those make it the best."""
+        if k in (1, self.best) or CONTINUITY * self.by_k.get(k, 0) <= self.by_k[self.best]:
             return self
         odds = {own: value * (CONTINUITY if own == k else 1) for own, value in self.by_k.items()}
         scale = sum(self.by_k.values()) / sum(odds.values())
-        return replace(self, by_k={own: value * scale for own, value in odds.items()})
+        by_k = {own: value * scale for own, value in odds.items()}
+        return replace(self, by_k=by_k, displaced=self.best)
 
     def ranked(self, ks: Sequence[int]) -> list[int]:
         """Best first."""

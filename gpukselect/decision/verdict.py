@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from .evidence import ALWAYS_TRIED, Split
@@ -31,6 +31,18 @@ class Verdict:
 
 def from_support(support: Support, ks: Sequence[int]) -> Verdict:
     """`ks` is the range, in rising order."""
+    verdict = _from_support(support, ks)
+    if not support.displaced or verdict.best_k != support.best:
+        return verdict
+    kept = (
+        f"k = {support.best} is kept from the previous model. These rows alone favour "
+        f"k = {support.displaced}, but not clearly."
+    )
+    reason = verdict.reason.replace("the most useful way", "a useful way")
+    return replace(verdict, confidence="low", reason=f"{kept} {reason}")
+
+
+def _from_support(support: Support, ks: Sequence[int]) -> Verdict:
     best, target = support.ranked(ks)[0], support.best
     others = alternatives(support, ks)
     if target not in ks:

@@ -20,7 +20,7 @@ import pyarrow.csv
 
 from .header import HEAD_LINES, Record, find_layout
 from .inputs import File
-from .numerals import decimal_mark, is_number, is_text, without_blank_rows
+from .numerals import decimal_mark, is_number, is_text
 from .paths import ARROW_CODECS
 from .sheet import BATCH_BYTES, Format, Sheet, read_ahead, unique_names
 
@@ -41,7 +41,7 @@ class DelimitedSheet(Sheet):
     def locate(self, row: int) -> str:
         with _open_text(self.file, self.encoding) as text:
             records = _records(text, self.separator)
-            rows = (r for r in records if r.line >= self.first_line and "".join(r.cells).strip())
+            rows = (r for r in records if r.line >= self.first_line and self._is_row(r))
             return f"line {next(islice(rows, row, None)).line}"
 
     def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
@@ -49,7 +49,17 @@ class DelimitedSheet(Sheet):
         for number, piece in enumerate(read_ahead(self._pieces())):
             skipped = self.first_line - 1 if number == 0 else 0
             table = None if self.padded else self._regular(piece, names, skipped, verbatim)
-            yield without_blank_rows(self._ragged(piece, names, number) if table is None else table)
+            yield self._ragged(piece, names, number) if table is None else table
+
+    def _is_row(self, record: Record) -> bool:
+        """A line of spaces is none. A line of separators is an empty one, as it is to pandas."""
+        return len(record.cells) > 1 or len(self.header) == 1 or bool(record.cells[0].strip())
+
+    def _holds_rows(self, cell: str) -> bool:
+        """Whether two stray quotes have made one cell of the rows between them."""
+        lines = [line.split(self.separator) for line in cell.splitlines()[1:-1]]
+        rows = [len(line) == len(self.header) > 1 and any(map(is_number, line)) for line in lines]
+        return bool(rows) and all(rows)
 
     def _pieces(self) -> Iterator[bytes]:
         """UTF-8 text, cut at the ends of rows."""
@@ -88,6 +98,10 @@ class DelimitedSheet(Sheet):
 
         def fitted(record: Record) -> list[str]:
             cells = record.cells
+            if "\n" in "".join(cells) and any(map(self._holds_rows, cells)):
+                raise csv.Error(f"check the quotes on line {record.line} (a cell holds whole rows)")
+            if len(cells) == width:
+                return cells
             misfit = len(cells) < named or any(cell.strip() for cell in cells[width:])
             # Lines with no numbers, such as a footnote, cannot put a value in the wrong column.
             if misfit and (len(cells) > width or any(map(is_number, cells))):
@@ -102,9 +116,9 @@ class DelimitedSheet(Sheet):
             text = io.StringIO(piece.decode("utf-8-sig"), newline="")
             records = _records(text, self.separator, strict=True, first=first)
             rows = (
-                record.cells if len(record.cells) == width else fitted(record)
+                fitted(record)
                 for record in records
-                if number or record.line >= self.first_line
+                if (number or record.line >= self.first_line) and self._is_row(record)
             )
             schema, batches = pa.schema(dict.fromkeys(names, pa.string())), []
             while some := list(islice(rows, 10_000)):

@@ -16,7 +16,7 @@ import pyarrow as pa
 from .delimited import open_delimited, open_stream
 from .inputs import File, find_files, is_delta
 from .paths import FEATHER, JSON_LINES, PARQUET, WORKBOOK
-from .sheet import BATCH_BYTES, DAMAGE, Format, Sheet, unreadable
+from .sheet import BATCH_BYTES, DAMAGE, Format, Sheet, from_pandas, unreadable
 
 SPLIT_BYTES = 2**27  # in one run of a file's rows
 READ_BUFFER = 2**18  # per column: without one, Arrow reads a row group whole
@@ -64,7 +64,7 @@ def _open(file: File, form: Format) -> list[Sheet]:
         if suffix in FEATHER:
             return [FeatherSheet(file=file)]
         if suffix in (*JSON_LINES, ".json"):
-            return [JsonSheet(file=file)]
+            return [JsonSheet(file=file, omits_blanks=True)]
         if suffix in WORKBOOK:
             from .workbook import open_workbook
 
@@ -150,7 +150,8 @@ class FeatherSheet(Sheet):
     def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
         with self.file.open() as stream:
             # The stream form, as Hugging Face's datasets keep it, lacks the file's first bytes.
-            if stream.read_at(6, 0) != b"ARROW1":
+            if stream.read(6) != b"ARROW1":
+                stream.seek(0)
                 yield from _joined(pa.ipc.open_stream(stream))
                 return
             file = pa.ipc.open_file(stream)
@@ -162,17 +163,22 @@ class JsonSheet(Sheet):
         with open_stream(self.file) as stream:
             lines = stream.readlines(BATCH_BYTES)
             if Path(self.file.path).suffix.lower() == ".json" and not _are_records(lines):
-                document = io.BytesIO(b"".join(lines) + stream.read())
-                try:
-                    frame = pd.read_json(document, dtype=False, precise_float=True)
-                except ValueError as error:
-                    raise OSError(f"it is no list of records ({error})") from error
-                yield pa.Table.from_pandas(frame, preserve_index=False)
+                yield _from_json(b"".join(lines) + stream.read(), lines=False)
                 return
-            while lines:
-                text = pa.BufferReader(b"".join(lines))
-                yield import_module("pyarrow.json").read_json(text)
+            while text := b"".join(lines):
+                try:
+                    yield import_module("pyarrow.json").read_json(pa.BufferReader(text))
+                except pa.ArrowInvalid:  # Arrow takes no column of both numbers and text.
+                    yield _from_json(text, lines=True)
                 lines = stream.readlines(BATCH_BYTES)
+
+
+def _from_json(text: bytes, lines: bool) -> pa.Table:
+    try:
+        frame = pd.read_json(io.BytesIO(text), dtype=False, precise_float=True, lines=lines)
+    except ValueError as error:
+        raise OSError(f"it is no list of records ({error})") from error
+    return pa.table({str(name): from_pandas(column) for name, column in frame.items()})
 
 
 def _are_records(lines: Sequence[bytes]) -> bool:

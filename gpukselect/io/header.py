@@ -9,6 +9,7 @@ from .numerals import is_number, is_word
 
 HEAD_LINES = 100
 HEAD_COLUMNS = 60  # Enough to tell a header from data, and quick on the widest file.
+EXCUSES = ("tbd", "tba", "tbc", "unknown", "pending", "error", "todo")  # for a missing number
 LEGENDS = ("unit", "units", "text", "date")  # what a row of units may say over a text column
 
 
@@ -94,7 +95,8 @@ def _is_units(row: Record, numeric: Sequence[int]) -> bool:
     if any(re.match(r"\s*[^\W_]", cell) for cell in others if cell.strip().lower() not in LEGENDS):
         return False
     amounts = any(re.match(r"\W*(?!1/|10\^|1,?000|000)\d", cell) for cell in cells)
-    return any(map(is_word, cells)) and not amounts and len(numeric) > 1
+    excuses = any(cell.strip().lower() in EXCUSES for cell in cells)
+    return any(map(is_word, cells)) and not (amounts or excuses) and len(numeric) > 1
 
 
 def _best_header(rows: Sequence[Record], numeric: Sequence[int], lines: set[int]) -> Record | None:

@@ -17,7 +17,7 @@ from ..messages.words import listed
 from .paths import TABLE_FORMATS, format_suffix
 
 STDIN = "-"
-MAGIC = {b"PAR1": ".parquet", b"ARRO": ".feather", b"\x93NUM": ".npy"}
+MAGIC = {b"PAR1\x15": ".parquet", b"ARROW1\0\0": ".feather", b"\x93NUMPY": ".npy"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,12 @@ class File:
         return self.filesystem.open_input_file(self.path)
 
     def format(self) -> str:
-        """The suffix of the format that the first bytes show, or else the name's own."""
+        """The name's suffix if that is a table's, or else the one that the first bytes show."""
+        if (suffix := format_suffix(Path(self.path))) in TABLE_FORMATS:
+            return suffix
         with self.open() as stream:
-            return MAGIC.get(stream.read(4)) or format_suffix(Path(self.path))
+            start = stream.read(8)
+        return next((own for magic, own in MAGIC.items() if start.startswith(magic)), suffix)
 
     def check(self) -> None:
         if self._stamp() != self.stamp:
@@ -148,7 +151,7 @@ def _files_in(folder: File) -> list[File]:
 
 
 def _is_table(file: File) -> bool:
-    return format_suffix(Path(file.path)) in TABLE_FORMATS or file.format() in TABLE_FORMATS
+    return file.format() in TABLE_FORMATS
 
 
 def _natural(name: str) -> str:

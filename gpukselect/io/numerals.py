@@ -82,18 +82,9 @@ def mostly_numbers(cells: Iterable[str]) -> bool:
     counts = Counter(cells)
     numbers = sum(n for cell, n in counts.items() if is_number(cell) or _plain(cell) in TRUTHS)
     present = sum(n for cell, n in counts.items() if _plain(cell) not in MISSING)
-    return 2 * numbers >= present
-
-
-def without_blank_rows(table: pa.Table) -> pa.Table:
-    """A typed line with nothing in it is no row."""
-    blank = None
-    for column in sorted(table.columns, key=is_text):
-        own = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text(column) else column.is_null()
-        blank = own if blank is None else pc.and_(blank, own)
-        if not pc.any(blank).as_py():
-            return table
-    return table.filter(pc.invert(blank))
+    # A few values of which a common one is no number, such as 1, 2, 3 and 4+, are categories.
+    levels = len(counts) <= 12 and present - numbers >= max(5, present / 10)
+    return 2 * numbers >= present and not levels
 
 
 def parse_numbers(column: pa.ChunkedArray, decimal: str | None, percent: float = 100) -> Numbers:

@@ -40,6 +40,7 @@ class Sheet:
     separator: str = ","
     decimal: str | None = "."  # None: the file does not show whether 1,234 is above a thousand.
     notes: tuple[str, ...] = ()
+    omits_blanks: bool = False  # whether a record may leave out the columns that it has no value in
 
     def batches(
         self, columns: Sequence[str] | None = None, verbatim: bool = False
@@ -99,6 +100,14 @@ def unique_names(names: Iterable[str]) -> list[str]:
     return list(found)
 
 
+def from_pandas(column: Any) -> Any:
+    """In Arrow's own type, or as text if it holds Python objects of several types."""
+    try:
+        return pa.array(column, from_pandas=True)
+    except pa.ArrowException:
+        return pa.array(column.map(str, na_action="ignore"), from_pandas=True)
+
+
 def array_names(width: int) -> list[str]:
     return [f"column {at + 1}" for at in range(width)]
 
@@ -106,10 +115,10 @@ def array_names(width: int) -> list[str]:
 def _with_folder_columns(batch: Any, file: File) -> Any:
     """A partitioned data set keeps some columns in folder names, as in year=2024: categories."""
     for key, value in file.partitions.items() if isinstance(batch, pa.Table) else ():
-        if key in batch.column_names:
+        if key in batch.column_names and not file.listed:
             batch = batch.set_column(
                 batch.column_names.index(key), key, batch[key].dictionary_encode()
             )
-        elif file.listed:
+        elif key not in batch.column_names and file.listed:
             batch = batch.append_column(key, pa.repeat(value, len(batch)).dictionary_encode())
     return batch

@@ -19,10 +19,10 @@ VISIBLE = SheetVisibleEnum.Visible
 @dataclass(frozen=True, kw_only=True)
 class WorkbookSheet(Sheet):
     columns: dict[str, list[object]] = field(repr=False)
-    lines: list[int] = field(repr=False)  # each row's number in the workbook
+    top: int  # how many rows lie above the data
 
     def locate(self, row: int) -> str:
-        return f"row {self.lines[row]}"
+        return f"row {self.top + row + 1}"
 
     def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
         yield pa.table(
@@ -64,18 +64,15 @@ def open_workbook(file: File, form: Format) -> Sheet:
     typed = [cell for row in values[top : top + HEAD_LINES] for cell in row if type(cell) is str]
     decimal = form.decimal or decimal_mark(typed, separator="")
 
-    lines = [
-        line for line, row in enumerate(values[top:], top + 1) if any(str(v).strip() for v in row)
-    ]
     names = unique_names(layout.header)
     columns: dict[str, list[object]] = {
-        name: [values[line - 1][at] for line in lines] for at, name in enumerate(names)
+        name: [row[at] for row in values[top:]] for at, name in enumerate(names)
     }
     notes = layout.notes
     if len(wanted) > 1:
         notes = (f'Read the largest sheet, "{sheet.name}"; --sheet picks another.', *notes)
     return WorkbookSheet(
-        file=file, header=layout.header, decimal=decimal, notes=notes, columns=columns, lines=lines
+        file=file, header=layout.header, decimal=decimal, notes=notes, columns=columns, top=top
     )
 
 

@@ -96,7 +96,8 @@ class LabelledRows:
                     for own in schema
                 ]
                 names = [_unused(name, schema.names) for name in added]
-                yield pa.table([*columns, *added.values()], names=[*schema.names, *names])
+                table = pa.table([*columns, *added.values()], names=[*schema.names, *names])
+                yield table if sheet.header is None else _without_blank_rows(table, batch)
                 first, start = first + len(batch), start + len(batch)
         if not sheets or not start:
             raise ValueError("The input has no rows of data.")
@@ -133,6 +134,17 @@ class LabelledRows:
                 column = parsed.values if parsed else _typed(column)
             cells[name] = column
         return cells
+
+
+def _without_blank_rows(table: pa.Table, cells: pa.Table) -> pa.Table:
+    """The table, less the rows in which all those typed cells are empty."""
+    blank = None
+    for column in filter(is_text, cells.columns):
+        own = pc.equal(pc.utf8_trim_whitespace(column), "")
+        blank = own if blank is None else pc.and_(blank, own)
+        if not pc.any(blank).as_py():
+            return table
+    return table.filter(pc.invert(blank))
 
 
 def _unused(name: str, columns: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """How each cluster differs from all the rows, in one column at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -52,6 +52,8 @@ def of_means(column: str, means: Array, shares: Array, deviation: float) -> Cont
 
 def of_column(name: str, cells: pd.Series, members: Members, tested: bool) -> list[Contrast]:
     """Those of a column's values and of its blanks. If `tested`, what chance explains is 0."""
+    if cells.dtype.kind == "m":
+        name, cells = f"{name} (days)", cells / pd.Timedelta(days=1)
     if cells.dtype.kind not in "biufM":
         return _of_categories(name, cells, members)
     blank = cells.isna().to_numpy()
@@ -66,7 +68,8 @@ def of_column(name: str, cells: pd.Series, members: Members, tested: bool) -> li
         return found
     if np.isin(values[known], (0, 1)).all():
         level = "true" if cells.dtype.kind == "b" else "1"
-        return [_of_share(name, "flag", level, values == 1, members), *found]
+        flag = _of_share(name, "flag", level, values[known] == 1, members.take(known))
+        return [flag if known.all() else replace(flag, ranks=None), *found]
     kind: Kind = "date" if cells.dtype.kind == "M" else "amount"
     return [_of_values(name, kind, values, members, tested), *found]
 

@@ -1,6 +1,6 @@
 """The record behind a result, which the summary, the plots, the report and the saved file read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -102,7 +102,10 @@ class Findings:
     preview: Preview | None = None
     sample: TableSample | None = None
     descriptions: Mapping[int, pd.DataFrame] = field(default_factory=dict)  # from a saved file
+    counts: Mapping[int, Array] = field(default_factory=dict)  # likewise: rows, whatever they weigh
     changes: pd.DataFrame | None = None
+    earlier_sizes: Sequence[float] = ()  # of the previous model's clusters, when it was fitted
+    newcomers: Sequence[int] = ()  # the clusters that lie far from all of those
 
     @property
     def columns(self) -> tuple[str, ...] | None:

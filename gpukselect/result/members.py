@@ -109,7 +109,7 @@ def row_counts(found: Findings, k: int) -> Array:
         return sizes
     estimate = sizes * found.rows / sizes.sum()
     if found.sample is None:
-        return estimate
+        return found.counts.get(k, estimate)
     counts = members_of(found, k).counts
     return counts if found.sample.complete else np.maximum(counts, estimate)
 

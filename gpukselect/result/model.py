@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..data.selection import Field
 from ..data.space import Space
 from ..data.table import Table
 from ..data.treatment import Treatment
+from ..io.sheet import array_names
 from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit
 from ..kmeans.sparse_sweep import DIRECTIONS
@@ -36,6 +38,7 @@ class Model:
     spreads: Array  # (columns,): standard deviations, in the input's units
     preparation: Preparation
     inherited: Mapping[int, Array] = field(default_factory=dict)  # (k,): each centre's id
+    retired: int = 0  # Earlier models have used every id below this.
 
     @classmethod
     def of(
@@ -86,6 +89,12 @@ class Model:
         owners = [Field(n, levels=tuple(own)) for n, own in self.preparation.categories.items()]
         by_name = {name: owner.name for owner in owners for name in owner.names}
         return list(dict.fromkeys(by_name.get(name, name) for name in self.names or ()))
+
+    def has_columns_among(self, array: Any) -> bool:
+        """Whether it clustered some of the columns of such an array."""
+        if not self.names or (width := array.shape[1]) == self.input_width:
+            return False
+        return set(self.names) < set(array_names(width))
 
     def order(self, k: int) -> Array:
         """The fitted position of the user's first cluster, second cluster and so on."""

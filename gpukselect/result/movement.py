@@ -17,14 +17,18 @@ class Movement:
     """The same rows, by the cluster that the earlier model gives each and by the one it has now."""
 
     flows: pd.DataFrame  # counts of rows: earlier numbers down, new ones across
+    before: pd.Series  # each earlier cluster's size when it was fitted
+    after: pd.Series
+    newcomers: list[int]  # the clusters that lie far from every earlier one
 
     @classmethod
     def of(cls, found: Findings) -> "Movement | None":
         if (flows := found.changes) is None:
             return None
+        sizes = pd.Series(found.earlier_sizes, flows.index), flows.sum()
         if flows.to_numpy().dtype.kind == "f":  # Fractional weights count one a row, on average.
             flows = (flows * found.rows / flows.to_numpy().sum()).round().astype(int)
-        return cls(flows)
+        return cls(flows, sizes[0], sizes[1], list(found.newcomers))
 
     @property
     def kept(self) -> pd.Index:
@@ -37,8 +41,8 @@ class Movement:
     @property
     def growth(self) -> pd.Series:
         """By cluster that carries on, its relative change in size, if that is notable."""
-        before, after = self.flows.sum(axis=1)[self.kept], self.flows.sum()[self.kept]
-        growth = (after - before) / before.clip(lower=1)
+        before, after = self.before[self.kept], self.after[self.kept]
+        growth = (after - before) / before
         return growth[growth.abs() >= NOTABLE]
 
     @property
@@ -48,19 +52,23 @@ class Movement:
     @property
     def sources(self) -> dict[int, int]:
         """By new cluster, the earlier one that gave it the most rows."""
-        new = self.flows.columns.difference(self.flows.index).tolist()
+        new = self.flows.columns.difference([*self.flows.index, *self.newcomers]).tolist()
         return {cluster: int(self.flows[cluster].idxmax()) for cluster in new}
 
     def sentences(self) -> list[str]:
-        flows, before, after = self.flows, self.flows.sum(axis=1), self.flows.sum()
+        flows, before = self.flows, self.flows.sum(axis=1)
         lines = [f"{self._stayed()}{self._largest_move()}."]
         for new, source in self.sources.items():
             share = percent(flows.at[source, new] / max(before[source], 1))
             lines.append(
                 f"Cluster {source} split: {share} of its rows are in the new cluster {new}."
             )
+        lines += [
+            f"Cluster {new} is new, and far from every earlier one." for new in self.newcomers
+        ]
         for gone in self.vanished:
-            heir = flows.loc[gone].idxmax()
+            flows = self.flows.drop(columns=self.newcomers if len(self.kept) else [])
+            before, heir = flows.sum(axis=1), flows.loc[gone].idxmax()
             share = percent(flows.at[gone, heir] / max(before[gone], 1))
             fate = f"{share} of its rows are now in cluster {heir}"
             lines.append(f"Cluster {gone} vanished: {fate if before[gone] else 'it has no rows'}.")
@@ -69,7 +77,9 @@ class Movement:
             ("Grew", growth.index[growth > 0]),
             ("Shrank", growth.index[growth < 0]),
         ):
-            if parts := [f"cluster {c} ({before[c]:,} to {after[c]:,} rows)" for c in clusters]:
+            if parts := [
+                f"cluster {c} ({self.before[c]:,.0f} to {self.after[c]:,.0f})" for c in clusters
+            ]:
                 lines.append(f"{verb}: {listed(parts)}.")
         return lines
 
@@ -83,7 +93,7 @@ class Movement:
             "grew": growth.index[growth > 0].tolist(),
             "shrank": growth.index[growth < 0].tolist(),
             "split": sorted(set(self.sources.values())),
-            "appeared": list(self.sources),
+            "appeared": sorted([*self.sources, *self.newcomers]),
             "vanished": self.vanished,
             "summary": " ".join(self.sentences()),
         }

@@ -8,11 +8,10 @@ import numpy as np
 
 from ..data.batch import Batch
 from ..data.block import Array, Block, to_host
-from ..data.matrix import empty_rows
+from ..data.matrix import column_parts, empty_rows
 from ..data.named import Named
 from ..data.selection import Selection
 from ..data.source import is_sparse, is_table, values_of
-from ..io.sheet import array_names
 from ..messages.words import counted, listed
 from .model import Model
 
@@ -41,30 +40,22 @@ class Reader:
         X = X.frame() if isinstance(X, Named) else X
         if isinstance(X, Batch):
             block = self._from_table(X, start)
-        elif is_table(X) or self.selection or self._has_its_columns_among(X):
+        elif is_table(X) or self.selection or self.model.has_columns_among(X):
             block = self._from_table(Batch.of(X, None, start, model.preparation.percent), start)
         else:
             block = Block(X, start=start)
         check_width(model, block.values.shape[1])
         if self.checked and not model.sparse and len(block) >= JUDGED_ROWS[0]:
-            _check_scale(model, self.k, block)
+            _warn(off_scale(model, self.k, block.values))
+            _warn(_all_blank(model, block.values) if self.fills else "")
         return block
 
     def _from_sparse(self, X: Any, start: int) -> Block:
         names = self.model.names
-        if names and (isinstance(X, Named) or self._has_its_columns_among(X)):
+        if names and (isinstance(X, Named) or self.model.has_columns_among(X)):
             X = Named.of(X).chosen(names)
         check_width(self.model, values_of(X).width)
         return Block(values_of(X), start=start)
-
-    def _has_its_columns_among(self, array: Array) -> bool:
-        """An array of which the model clustered some columns."""
-        names, width = self.model.names, array.shape[1]
-        return (
-            width != self.model.input_width
-            and bool(names)
-            and {*(names or ())} < {*array_names(width)}
-        )
 
     def _from_table(self, batch: Batch, start: int) -> Block:
         model = self.model
@@ -112,23 +103,38 @@ def check_width(model: Model, columns: int) -> None:
         )
 
 
-def _check_scale(model: Model, k: int, block: Block) -> None:
-    """Warn of each column in which nearly all the values are far too large or far too small."""
-    some = block.values[:: -(-len(block) // JUDGED_ROWS[1])]
-    sizes, (least, most) = np.abs(np.asarray(to_host(some), float)), model.magnitudes(k)
+def off_scale(model: Model, k: int, values: Any) -> str:
+    """A sentence on the columns in which nearly all the values are far too large or too small."""
+    sizes, (least, most) = np.abs(_some(values)), model.magnitudes(k)
     off = (sizes > OFF_SCALE * most) | ((sizes < least / (2 * OFF_SCALE)) & (sizes > 0))
     if np.count_nonzero(off) < JUDGED_ROWS[0] - 1:
-        return
+        return ""
     enough = np.maximum(0.6 * (sizes > 0).sum(axis=0), JUDGED_ROWS[0] - 1)
-    if columns := np.flatnonzero((off.sum(axis=0) >= enough) & (most > 0)).tolist():
-        at, own = columns[0], sizes[:, columns[0]]
-        _warn(
-            f"These rows are on another scale than the fitted ones in "
-            f"{listed([model.titles[at] for at in columns], 12)}: {model.titles[at]} is about "
-            f"{np.median(own[own > 0]):.3g}, where the clusters lie within {least[at]:.3g} to "
-            f"{most[at]:.3g}. Check the units, since the labels may mean nothing."
-        )
+    if not (columns := np.flatnonzero((off.sum(axis=0) >= enough) & (most > 0)).tolist()):
+        return ""
+    at, own = columns[0], sizes[:, columns[0]]
+    return (
+        f"These rows are on another scale than the fitted ones in "
+        f"{listed([model.titles[at] for at in columns], 12)}: {model.titles[at]} is about "
+        f"{np.median(own[own > 0]):.3g}, where the clusters lay within {least[at]:.3g} to "
+        f"{most[at]:.3g}. Check the units, since the labels may mean nothing."
+    )
+
+
+def _all_blank(model: Model, values: Any) -> str:
+    if not len(suspects := np.flatnonzero(np.isnan(_some(values)).all(axis=0))):
+        return ""
+    parts = zip(suspects, column_parts(values, suspects), strict=True)
+    names = [model.titles[at] for at, part in parts if np.isnan(to_host(part)).all()]
+    # A level of a category is blank where the row's own is unseen, which has its own warning.
+    names = sorted(set(names) & set(model.fields))
+    return f"Every row is blank in {listed(names)}, so the other columns decide." if names else ""
+
+
+def _some(values: Any) -> Array:
+    return np.asarray(to_host(values[:: -(-len(values) // JUDGED_ROWS[1])]), float)
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, UnlikeFittedRows, stacklevel=2)
+    if message:
+        warnings.warn(message, UnlikeFittedRows, stacklevel=2)

@@ -1,8 +1,8 @@
 """Refit from an earlier model: its columns and preparation, and its numbers for the clusters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,14 @@ from ..data.block import Array, Block, to_host
 from ..data.choice import Request
 from ..data.scaling import Scaling
 from ..data.space import Space
+from ..data.table import Table
 from ..data.treatment import Treatment
 from ..kmeans.dataset import CheckedRows
 from ..kmeans.fit import Fit, nearest
 from ..messages.words import listed
 from .findings import Findings
 from .model import Model
+from .new_rows import off_scale
 
 TILE_ROWS = 2**20
 
@@ -42,10 +44,11 @@ class Previous:
         return cls(model, k, previous.usual_distance(k))
 
     def request(self, given: Request) -> Request:
-        preparation = self.model.preparation
+        preparation, fields = self.model.preparation, self.model.fields
+        same = sorted(_letters(given.columns)) == sorted(_letters(fields))  # in any order
         return replace(
             given,
-            columns=given.columns or self.model.fields,
+            columns=fields if same else given.columns or fields,
             barred=[own.column for own in preparation.uses if own.reason == "excluded"],
             categories=preparation.categories,
             percent=preparation.percent,
@@ -54,10 +57,8 @@ class Previous:
     def space(self, names: tuple[str, ...] | None, width: int) -> Space:
         """The earlier one, once it is clear that the columns are the same."""
         model = self.model
-        spelt = [[name.casefold() for name in own] for own in (names, model.names) if own]
-        if width != model.input_width or (
-            len(spelt) == 2 and _letters(spelt[0]) != _letters(spelt[1])
-        ):
+        renamed = names and model.names and _letters(names) != _letters(model.names)
+        if width != model.input_width or renamed:
             raise ValueError(
                 f"previous was fitted on {model.input_width} columns ({listed(model.titles)}), and "
                 f"these are {width} others. Leave out columns= and exclude=, or leave out previous."
@@ -88,29 +89,60 @@ class Previous:
         joint = data.parts.reduce(partial(_overlaps, data.space, stack))
         return dict(zip(fits, np.split(joint, np.cumsum(list(fits))[:-1], axis=1), strict=True))
 
-    def ids_for(self, overlap: Array, centers: Array, space: Space) -> Array:
+    def heirs(self, model: Model, overlaps: Mapping[int, Array]) -> Model:
+        """The new model, with the numbers that its clusters inherit."""
+        ids = {k: self._ids_for(own, model.centers[k], model.space) for k, own in overlaps.items()}
+        return replace(model, inherited=ids, retired=self._first_free)
+
+    def changes(self, overlap: Array, model: Model) -> dict[str, Any]:
+        """The fields of a result that compare it with the earlier one."""
+        k, earlier = overlap.shape[1], self.model.ids(self.k)
+        related = self._distances(model.ordered_centers(k), model.space) <= self._bounds
+        return {
+            "changes": changes_frame(overlap[:, model.order(k)], earlier, model.ids(k)),
+            "earlier_sizes": self.model.weights_for(self.k).tolist(),
+            "newcomers": model.ids(k)[~related.any(axis=0)].tolist(),
+        }
+
+    def notes(self, table: Table | None) -> list[str]:
+        """If the rows are plainly in other units than the earlier ones."""
+        note = table and not self.model.sparse and off_scale(self.model, self.k, table.sample)
+        return [note] if note else []
+
+    def _ids_for(self, overlap: Array, centers: Array, space: Space) -> Array:
         """Each new cluster's id: by the matching that keeps most rows, or else a fresh one.
 
-        A new group far from every earlier centre is still nearest to one, but is not its heir.
+        A new group is nearest to some earlier centre, however far. It yields to a cluster that is
+        within that one's reach, and is no heir at all beyond the bounds.
         """
         from scipy.optimize import linear_sum_assignment
-        from scipy.spatial.distance import cdist
 
-        far = cdist(self.centers_in(space), centers) * space.unit > self.reach
-
-        earlier, ids = self.model.ids(self.k), np.full(overlap.shape[1], -1, np.int32)
-        old, new = linear_sum_assignment(overlap * np.where(far, 1e-3, 1), maximize=True)
-        shared = overlap[old, new] > 0
-        ids[new[shared]] = earlier[old[shared]]
+        distances = self._distances(centers, space)
+        claims = overlap * np.where(distances > self.reach, 1e-3, 1) * (distances <= self._bounds)
+        old, new = linear_sum_assignment(claims, maximize=True)
+        ids, shared = np.full(overlap.shape[1], -1, np.int32), claims[old, new] > 0
+        ids[new[shared]] = self.model.ids(self.k)[old[shared]]
         by_size = np.argsort(-overlap.sum(axis=0), kind="stable")
         fresh = by_size[ids[by_size] < 0]
-        ids[fresh] = earlier[-1] + 1 + np.arange(len(fresh))
+        ids[fresh] = self._first_free + np.arange(len(fresh))
         return ids
 
-    def changes(self, overlap: Array, model: Model) -> pd.DataFrame:
-        k = overlap.shape[1]
-        counts = overlap[:, model.order(k)]
-        return changes_frame(counts, self.model.ids(self.k), model.ids(k))
+    def _distances(self, centers: Array, space: Space) -> Array:
+        """(earlier clusters, centres)"""
+        from scipy.spatial.distance import cdist
+
+        return np.asarray(cdist(self.centers_in(space), centers) * space.unit)
+
+    @cached_property
+    def _bounds(self) -> Array:
+        """(earlier clusters, 1): how far each may move: its reach, or to its neighbour."""
+        apart = self._distances(self.model.ordered_centers(self.k), self.model.space)
+        np.fill_diagonal(apart, np.inf)
+        return np.maximum(self.reach, apart.min(axis=1, keepdims=True))
+
+    @property
+    def _first_free(self) -> int:
+        return max(self.model.retired, int(self.model.ids(self.k)[-1]) + 1)
 
 
 def changes_frame(counts: Array, earlier: Array, ids: Array) -> pd.DataFrame:
@@ -120,8 +152,8 @@ def changes_frame(counts: Array, earlier: Array, ids: Array) -> pd.DataFrame:
     return pd.DataFrame(counts.astype(np.int64 if whole else float), rows, columns)
 
 
-def _letters(names: list[str]) -> list[str]:
-    return ["".join(filter(str.isalnum, name)) for name in names]
+def _letters(names: Sequence[Any]) -> list[str]:
+    return ["".join(filter(str.isalnum, str(name).casefold())) for name in names]
 
 
 def _overlaps(space: Space, stack: Centers, backend: Backend, block: Block) -> Array:

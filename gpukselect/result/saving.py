@@ -23,6 +23,7 @@ from ..data.treatment import Treatment
 from ..io.atomic import atomic_path
 from .description import describe
 from .findings import Findings
+from .members import row_counts
 from .model import Model
 from .previous import changes_frame
 
@@ -99,6 +100,9 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
         "percent": float(preparation.percent),
         "prototype_variance": prototypes and prototypes.variance,
         "ids": {k: ids.tolist() for k, ids in model.inherited.items()},
+        "retired": model.retired,
+        "earlier_sizes": list(found.earlier_sizes),
+        "newcomers": list(found.newcomers),
         "changes": None if changes is None else changes.to_dict("split"),
         "descriptions": {
             k: own.astype(object).where(own.notna(), None).reset_index().to_dict("records")
@@ -114,6 +118,7 @@ def write(found: Findings, path: str | os.PathLike[str]) -> None:
         "centers": [model.centers[k] for k in ks],
         "means": [model.means[k] for k in ks],
         "weights": [model.weights[k] for k in ks],
+        "counts": [row_counts(found, k) for k in ks],
         "knees": [treatment.knees],
         "caps": [treatment.caps],
     }
@@ -186,6 +191,8 @@ def _from_format_1(
     plain = Treatment.none(len(arrays["scale"]))
     names = header["columns"] or [f"x{at}" for at in range(len(plain.knees))]
     method = "standardised" if (arrays["scale"] != 1).any() else "as given"
+    ordered = np.split(arrays["weights"], np.cumsum(header["k"])[:-1])
+    counts = np.concatenate([-np.sort(-own) * header["rows"] / own.sum() for own in ordered])
     added = {
         "structure": _structure(header),
         "input_rows": header["rows"],
@@ -196,10 +203,13 @@ def _from_format_1(
         "percent": 1,
         "prototype_variance": None,
         "ids": {},
+        "retired": 0,
+        "earlier_sizes": [],
+        "newcomers": [],
         "changes": None,
         "descriptions": {},
     }
-    return header | added, arrays | {"knees": plain.knees, "caps": plain.caps}
+    return header | added, arrays | {"knees": plain.knees, "caps": plain.caps, "counts": counts}
 
 
 def _structure(header: dict[str, Any]) -> str | None:
@@ -235,7 +245,17 @@ def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, 
     )
     ids = {int(k): np.array(own, np.int32) for k, own in header["ids"].items()}
     centers, means = by_k("centers", columns), by_k("means", columns)
-    model = Model(space, names, centers, by_k("weights"), means, spreads, preparation, ids)
+    model = Model(
+        space,
+        names,
+        centers,
+        by_k("weights"),
+        means,
+        spreads,
+        preparation,
+        ids,
+        int(header["retired"]),
+    )
     scores = array("table").reshape(len(ks), len(header["scores"]))
     table = pd.DataFrame(scores, pd.Index(ks, name="k"), header["scores"], copy=True)
 
@@ -259,6 +279,9 @@ def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, 
         "table": table,
         "model": model,
         "input_rows": int(header["input_rows"]),
+        "counts": by_k("counts"),
+        "earlier_sizes": [float(size) for size in header["earlier_sizes"]],
+        "newcomers": [int(cluster) for cluster in header["newcomers"]],
         "changes": moved
         and changes_frame(np.array(moved["data"]), moved["index"], moved["columns"]),
         "descriptions": {

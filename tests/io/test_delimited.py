@@ -152,6 +152,7 @@ def test_the_user_settles_the_header_and_separator(tmp_path):
         ("x,y,z\n1,2,3\n3,4,5\n6,7", "line 4: .* is 2, not 3"),
         ('x,name\n1,a\n2,"b\n3,c\n4,d\n', "quotes on line 3"),
         ("x,y\n1,2\n3,5\n\nCosts\nrent,pay\n7,8\n9,4\n", "line 6: a second table .*rent, pay"),
+        ('x,name\n1,"a\n2,b\n3,c\n4,d"\n5,e\n', "quotes on line 2"),
         ("x,y\n1,2\n3,5\ny,x\n7,8\n9,4\n", "line 4: a second table"),
     ],
 )

@@ -135,6 +135,7 @@ def test_no_column_is_dropped_for_a_word_in_its_name():
     frame = pd.DataFrame(rng.normal(300, 30, (200, 7)).round(), columns=names)
     frame["Sales to date"] = rng.normal(50_000, 9000, 200).round()
     frame["month"], frame["half hour"] = np.arange(200) % 12 + 1, np.arange(200) % 48
+    frame["price"], frame["pay"] = rng.integers(1e6, 5e6, 200), np.sort(rng.integers(2e4, 9e6, 200))
     frame["population"] = np.sort(rng.normal(5e6, 1e6, 200).round())
     assert select_k(frame, **QUICK).columns == tuple(frame)
 
@@ -144,11 +145,16 @@ def test_identifiers_are_known_by_their_values():
     codes = {
         "a": rng.permutation(300),
         "b": rng.integers(10**9, 10**10, 300),
-        "c": np.cumsum(rng.geometric(0.01, 300)),
+        "CustomerNumber": rng.choice(900_000, 300, replace=False) + 10**5,
+        "c": np.r_[rng.permutation(299), 7],
+        "customer_id": rng.integers(5000, 5060, 300),
+        "StoreID": rng.choice([101, 102, 340], 300),
+        "phone": rng.choice([212, 415], 300) * 10**7 + rng.integers(2e6, 1e7, 300),
+        "order no": np.cumsum(rng.geometric(0.01, 300)),
         "d": np.arange(300) % 100,
     }
     found = select_k(FRAME.assign(**codes), **QUICK).preparation
-    assert found.reason[list(codes)].tolist() == ["identifier"] * 4
+    assert found.reason[list(codes)].tolist() == ["identifier"] * len(codes)
 
 
 def test_columns_and_exclude():
@@ -246,3 +252,38 @@ def test_format_1_reads_percentages_as_it_did(run):  # noqa: F811
     assert [line[-1] for line in run(f"predict {model} a.csv").out.splitlines()[1:]] == list("21,")
     load(model).save("again")
     assert run("predict again a.csv").out == run(f"predict {model} a.csv").out
+
+
+def test_an_empty_row_keeps_its_place_and_costs_no_column(tmp_path):
+    frame = FRAME.reindex([*range(8), -1, *range(8, 300), *range(-900, -1)]).reset_index(drop=True)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    result = select_k(tmp_path / "a.csv", **QUICK)
+    assert_array_equal(result.labels, select_k(frame, **QUICK).labels)
+    assert (result.rows, result.labels[8]) == (300, -1)
+
+
+def test_a_total_may_mix_sums_and_means():
+    frame = FRAME.add(20).assign(z=TRI[::-1, 0] + 9, name="a")
+    frame.loc[300] = [frame.x.mean(), frame.y.sum(), frame.z.mean().round(1), "Total"]
+    assert select_k(frame, **QUICK).rows == 300
+
+
+def test_names_that_look_like_something_else(tmp_path):
+    (tmp_path / "x=3").mkdir()
+    FRAME.rename(columns={"y": "ARROW1"}).iloc[:, ::-1].to_csv(tmp_path / "x=3" / "a", index=False)
+    assert select_k(tmp_path / "x=3" / "a", **QUICK).columns == ("ARROW1", "x")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_json_records_may_lack_keys_and_mix_types(tmp_path, request, streamed):
+    records = [{"x": x, "y": y if at % 90 else "n/a"} for at, (x, y) in enumerate(TRI)]
+    records = [{"x": own["x"]} if not 60 < at < 240 else own for at, own in enumerate(records)]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    if streamed:
+        request.getfixturevalue("tiny_blocks")
+    assert select_k(tmp_path / "a.jsonl", **QUICK).preparation.filled.tolist() == [0, 123]
+
+
+def test_levels_that_are_mostly_numbers_are_a_category():
+    frame = FRAME.assign(rooms=["1", "2", "3", "4", "5+"] * 60)
+    assert select_k(frame, **QUICK).preparation.use["rooms"] == "described"

@@ -301,3 +301,12 @@ def test_amounts(values, texts):
 def test_only_none_is_0_percent_and_only_all_is_100():
     texts = ["0%", "under 0.1%", "0.4%", "37%", "99.6%", "over 99.9%", "100%"]
     assert list(map(percent, [0, 1e-5, 0.004, 0.372, 0.996, 0.99999, 1])) == texts
+
+
+def test_a_flags_blanks_are_left_out_and_a_duration_is_an_amount():
+    result = select_k(np.random.default_rng(0).normal(np.repeat([[0], [10]], 300, axis=0)), 2)
+    first = int(result.labels[0])
+    renewed = pd.Series([np.nan] * 240 + [1] * 60 + [0] * 200 + [1] * 100, name="renewed")
+    assert "is 1 in 100% of rows (44% overall)" in result.describe(by=renewed).traits[first]
+    waits = pd.Series(pd.to_timedelta(np.repeat([2, 30], 300), "D"), name="wait")
+    assert "wait (days) is low" in result.describe(by=waits).traits[first]

@@ -92,3 +92,59 @@ def test_what_does_not_fit_is_refused(october):
         select_k(frame.assign(z=frame.age), columns=["age", "z"], previous=october)
     with pytest.raises(TypeError, match="previous must be a result"):
         select_k(frame, previous=3)
+
+
+def blobs(*groups):
+    rng = np.random.default_rng(0)
+    return np.vstack([rng.normal(place, 1, (rows, 2)) for place, rows in groups])
+
+
+A, B, C = ((0, 0), 300), ((20, 0), 200), ((0, 20), 100)
+
+
+def test_no_number_comes_to_mean_other_rows(tmp_path):
+    first = select_k(blobs(A, B, C))
+    select_k(blobs(A, B), previous=first).save(tmp_path / "model")
+    for before in first, load(tmp_path / "model"):
+        result = select_k(blobs(A, B, ((-100, 200), 100)), previous=before)
+        assert result.profile().index.tolist() == [0, 1, 3]
+        changes = result.to_dict()["changes"]
+        assert (changes["appeared"], changes["split"]) == ([3], [])
+    assert "2 groups and 1 outlying row" in str(
+        select_k(blobs(A, C, ((-500, -500), 1)), previous=first)
+    )
+
+
+def test_growth_is_against_the_earlier_sizes():
+    result = select_k(blobs(((0, 0), 100), B, ((0, 20), 900)), previous=select_k(blobs(A, B, C)))
+    changes = result.to_dict()["changes"]
+    assert (changes["grew"], changes["shrank"]) == ([2], [0])
+
+
+def test_an_earlier_k_adds_no_confidence():
+    rows = blobs(((0, 0), 150), ((3.5, 0), 150), ((20, 0), 150), ((0, 20), 150))
+    first = select_k(rows)
+    assert_allclose(
+        select_k(rows, previous=first).table.support.max(), first.table.support.max(), 0.1
+    )
+    kept = select_k(rows, previous=select_k(rows, first.alternatives[0]))
+    assert (kept.best_k, kept.confidence) == (first.alternatives[0], "low")
+    assert "kept from the previous model" in kept.reason
+
+
+def test_a_preparation_that_no_longer_suits_is_mended_or_named():
+    frame = pd.DataFrame(blobs(A, B), columns=["a", "b"]).assign(plan=["x", "y"] * 250)
+    frame.loc[0, "a"] = 5000
+    first = select_k(frame, columns=list(frame))
+    later = pd.DataFrame(blobs(A, B, ((120, 0), 200), ((510, 0), 200)), columns=["a", "b"])
+    result = select_k(later.assign(plan=["x", "y", "z"] * 300), previous=first)
+    assert "capped" not in result.preparation.treatment["a"]
+    assert any("never saw" in note for note in result.notes)
+    result = select_k(frame.assign(b=frame.b * 1000), columns=["b", "plan", "a"], previous=first)
+    assert any("another scale" in note for note in result.notes)
+
+
+def test_some_columns_of_an_array():
+    rows = np.c_[blobs(A, B, C), blobs(C, B, A)]
+    first = select_k(rows, columns=[0, 1])
+    assert_array_equal(select_k(rows, previous=first).labels, first.labels)

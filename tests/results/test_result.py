@@ -50,13 +50,17 @@ def test_a_refit_is_described_under_the_numbers_that_it_kept(refitted):
 
 def test_changes_say_who_moved_and_what_grew_split_or_vanished(result):
     flows = [[50, 0, 0, 40], [0, 20, 2, 0], [0, 0, 40, 0], [3, 25, 0, 0]]
-    moved = replace(result, changes=pd.DataFrame(flows, [0, 1, 2, 3], [0, 1, 2, 4]))
+    moved = replace(
+        result,
+        changes=pd.DataFrame(flows, [0, 1, 2, 3], [0, 1, 2, 4]),
+        earlier_sizes=[90, 22, 40, 28],
+    )
     values = json.loads(json.dumps(moved.to_dict()["changes"]))
     assert values.pop("summary") == (
         "The earlier model gives 61% of the rows the same cluster, and 70 rows moved: 40 of them "
         "from cluster 0 to 4. Cluster 0 split: 44% of its rows are in the new cluster 4. "
         "Cluster 3 vanished: 89% of its rows are now in cluster 1. "
-        "Grew: cluster 1 (22 to 45 rows), cluster 2 (40 to 42 rows)."
+        "Grew: cluster 1 (22 to 45), cluster 2 (40 to 42)."
     )
     assert moved.to_dict()["changes"]["summary"] in moved.summary()
     assert values == {

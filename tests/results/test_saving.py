@@ -177,3 +177,11 @@ def test_a_file_from_format_2_still_loads():
     # A wild age is capped, a blank is filled, and spend is on a log scale.
     new = {"plan": "basic", "age": [20, 9999, None, 60], "spend": [12, 40_000, 900, 700]}
     assert loaded.predict(pd.DataFrame(new)).tolist() == [0, 3, 2, 2]
+
+
+def test_a_heavy_row_alone_stays_hidden(tmp_path):
+    rows = np.r_[np.random.default_rng(0).normal(50, 3, (200, 2)), [[777, 98_765]]]
+    frame = pd.DataFrame(rows, columns=["age", "pay"])
+    select_k(frame, 2, scale=False, sample_weight=[1] * 200 + [50]).save(tmp_path / "model")
+    load(tmp_path / "model").report(tmp_path / "page.html")
+    assert "98,800" not in (tmp_path / "page.html").read_text("utf-8")
