@@ -3,6 +3,7 @@
 usage: python -m benchmarks.tables [reading] [preparing]
 """
 
+import os
 import sys
 import tempfile
 import tracemalloc
@@ -67,7 +68,8 @@ def reading():
     with tempfile.TemporaryDirectory() as folder:
         for suffix, (write, theirs) in formats.items():
             write(path := Path(folder) / f"rows.{suffix}")
-            ours, arrow = (timed(partial(call, path))[0] for call in (read, theirs))
+            os.sync()  # or the disk's work would count against whoever comes first
+            ours, arrow = (timed(partial(call, path), 7)[0] for call in (read, theirs))
             rows.append({"format": suffix, "ours s": ours, "Arrow s": arrow, "ratio": ours / arrow})
     show("Reading 1,000,000 rows of 21 mixed columns", rows)
 

@@ -46,30 +46,29 @@ class Prototypes:
             means, shares = means[kept], sizes[kept] / len(rows)
         return cls(means * scale + middle, shares, scale, variance)
 
-    def fill(self, lines: Array, rng: np.random.Generator | None) -> None:
-        """In place, in a host sample of shape (columns, rows): as `fill_rows`, or at random.
+    def scattered(self, rows: Array, donors: Array) -> Array:
+        """Host rows with their blanks filled at random from the donors. Both are (rows, columns).
 
-        With `rng`, a row draws a prototype by its odds, and copies from a row that drew the same.
-        Such values scatter, and are rounded, as real ones are, so they are no evidence of a group.
+        Each row draws a prototype by its odds, and copies from a donor that drew the same one. Such
+        values scatter, and are rounded, as real ones are, so they are no evidence of a group.
         """
-        rows, blank = np.arange(lines.shape[1]), np.isnan(lines)
-        if rng is None:
-            self.fill_rows(lines.T, rows[blank.any(axis=0)])
-            return
-        drawn = np.concatenate([own for _, _, own in self._nearest(lines.T, rows, rng)])
-        order, luck = np.argsort(drawn, kind="stable"), rng.random(len(rows))
-        for column in np.flatnonzero(blank.any(axis=1)):
-            donors, gaps = order[~blank[column, order]], blank[column]
-            first, last = (
-                np.searchsorted(drawn[donors], drawn[gaps], side) for side in ("left", "right")
-            )
-            first, last = np.where(first < last, [first, last], [[0], [len(donors)]])
-            picks = first + (luck[gaps] * (last - first)).astype(int)
-            lines[column, gaps] = (
-                lines[column, donors[picks]] if len(donors) else self.means[0, column]
-            )
+        rng, rows = np.random.default_rng(0), rows.copy()
 
-    def fill_rows(self, values: Array, rows: Array) -> None:
+        def drawn(values: Array) -> Array:
+            tiles = self._nearest(values, np.arange(len(values)), rng)
+            return np.concatenate([np.empty(0, np.intp), *(own for _, _, own in tiles)])
+
+        wanted, offered, luck = drawn(rows), drawn(donors), rng.random(len(rows))
+        order = np.argsort(offered, kind="stable")
+        for column in np.flatnonzero(np.isnan(rows).any(axis=0)):
+            able, gaps = order[~np.isnan(donors[order, column])], np.isnan(rows[:, column])
+            first, last = np.searchsorted(offered[able], [wanted[gaps], wanted[gaps] + 1])
+            first, last = np.where(first < last, [first, last], [[0], [len(able)]])
+            picks = first + (luck[gaps] * (last - first)).astype(int)
+            rows[gaps, column] = donors[able[picks], column] if len(able) else self.means[0, column]
+        return rows
+
+    def fill(self, values: Array, rows: Array) -> None:
         """In place, in (rows, columns), at the positions `rows`: from the likeliest prototype."""
         means = array_module(values).asarray(self.means)
         for some, (row, column), nearest in self._nearest(values, rows):

@@ -62,7 +62,7 @@ class Treatment:
                 gappy[span] = xp.isnan(lines).any(axis=0)
             out[span] = lines.T
         if self.prototypes:
-            self.prototypes.fill_rows(out, xp.flatnonzero(gappy))
+            self.prototypes.fill(out, xp.flatnonzero(gappy))
         return out
 
     def undo(self, points: Array) -> Array:

@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 
 from ..backends.protocol import Backend, Centers, SamplingPlan
+from ..data.blanks import Prototypes
 from ..data.block import Array, Block, to_host
 from ..data.space import Space
 from ..partitions.interface import Partitions
 from .fit import host_labels
 
+DONORS = 2**14  # rows at most, from which blanks are filled at random
 LEAST_PER_CLUSTER = 4
 COPIED_VALUES = 2**21  # at a time
 
@@ -74,17 +76,25 @@ def draw(parts: Partitions, space: Space, plan: SamplingPlan, most: int) -> Samp
     task = partial(_draw_block, space, plan, most, parts.resident)
     sample, masses = parts.reduce(task, partial(_merge, most))
     if space.treatment and space.treatment.prototypes:
-        order = np.argsort(sample.positions)  # so that the seed has no say where all are drawn
-        filled = []
-        for rng in None, np.random.default_rng(0):
-            rows = to_host(sample.rows)[order]
-            space.treatment.prototypes.fill(rows.T, rng)
-            filled.append(parts.backend.prepare(rows[np.argsort(order)], space.untreated))
-        sample = replace(sample, rows=filled[0], imputed=filled[1])
+        sample = _filled(parts.backend, sample, space, space.treatment.prototypes)
     sample = replace(sample, rows=parts.backend.xp.asarray(sample.rows))
     if plan.centers is None or sample.complete:
         return sample
     return _calibrated(parts.backend, sample, plan.centers, masses)
+
+
+def _filled(backend: Backend, sample: Sample, space: Space, prototypes: Prototypes) -> Sample:
+    """From treated rows that still have their blanks."""
+    rows = to_host(sample.rows)
+    order = np.argsort(sample.positions)  # so that the seed has no say where all are drawn
+    gappy = order[np.isnan(rows @ np.ones(rows.shape[1], rows.dtype))[order]]
+    scattered = prototypes.scattered(rows[gappy], rows[order[:: -(-len(order) // DONORS)]])
+    prototypes.fill(rows, gappy)
+    rows = backend.prepare(rows, space.untreated)
+    imputed = rows.copy()
+    if len(gappy):
+        imputed[backend.xp.asarray(gappy)] = backend.prepare(scattered, space.untreated)
+    return replace(sample, rows=rows, imputed=imputed)
 
 
 def _calibrated(backend: Backend, sample: Sample, centers: Centers, masses: Array) -> Sample:
