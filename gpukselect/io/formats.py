@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from .paths import FEATHER, JSON_LINES, PARQUET, WORKBOOK
 from .sheet import BATCH_BYTES, DAMAGE, Format, Sheet, from_pandas, unreadable
 
 SPLIT_BYTES = 2**27  # in one run of a file's rows
+RECORDS = re.compile(rb"[^\n]*}\s*\n{")  # one to a line
 READ_BUFFER = 2**18  # per column: without one, Arrow reads a row group whole
 
 
@@ -161,16 +163,16 @@ class FeatherSheet(Sheet):
 class JsonSheet(Sheet):
     def _read(self, columns: Sequence[str] | None, verbatim: bool) -> Iterator[pa.Table]:
         with open_stream(self.file) as stream:
-            lines = stream.readlines(BATCH_BYTES)
-            if Path(self.file.path).suffix.lower() == ".json" and not _are_records(lines):
-                yield _from_json(b"".join(lines) + stream.read(), lines=False)
+            text = stream.read(BATCH_BYTES) + stream.readline()
+            if Path(self.file.path).suffix.lower() == ".json" and not RECORDS.match(text):
+                yield _from_json(text + stream.read(), lines=False)
                 return
-            while text := b"".join(lines):
+            while text:
                 try:
                     yield import_module("pyarrow.json").read_json(pa.BufferReader(text))
                 except pa.ArrowInvalid:  # Arrow takes no column of both numbers and text.
                     yield _from_json(text, lines=True)
-                lines = stream.readlines(BATCH_BYTES)
+                text = stream.read(BATCH_BYTES) + stream.readline()
 
 
 def _from_json(text: bytes, lines: bool) -> pa.Table:
@@ -179,10 +181,6 @@ def _from_json(text: bytes, lines: bool) -> pa.Table:
     except ValueError as error:
         raise OSError(f"it is no list of records ({error})") from error
     return pa.table({str(name): from_pandas(column) for name, column in frame.items()})
-
-
-def _are_records(lines: Sequence[bytes]) -> bool:
-    return len(lines) > 1 and lines[0].rstrip().endswith(b"}") and lines[1].startswith(b"{")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ import pyarrow as pa
 from .inputs import File
 
 T = TypeVar("T")
-BATCH_BYTES = 2**25
+BATCH_BYTES = 2**24
 DAMAGE = (OSError, EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
