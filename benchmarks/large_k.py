@@ -130,6 +130,7 @@ def compare(X, works):
     print("inertia over its own (the mean over k, then the worst).")
     print(f"{'k':>10}{'ours':>8}" + "".join(f"{name:>30}" for name in peers), flush=True)
     for work in works:
+        ours(X, WORK[work])  # Some kernels compile only for a job this large.
         seconds, inertias = run(ours, X, WORK[work])
         line = f"{work:>10}{seconds:8.3f}"
         for method in peers.values():
