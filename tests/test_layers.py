@@ -33,7 +33,7 @@ def layer(module):
 
 def test_no_module_imports_a_later_layer():
     edges = [(module, other) for module in MODULES for other in imported(module)]
-    assert ("gpukselect.select", "gpukselect.kmeans.sweep") in edges
+    assert ("gpukselect.select", "gpukselect.partitions.opening") in edges
     assert [edge for edge in edges if layer(edge[1]) > layer(edge[0])] == []
 
 
