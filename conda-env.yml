@@ -14,7 +14,7 @@ dependencies:
   - numba>=0.61.2,<0.69
   - numpy>=2.0
   - pandas>=2.2.2
-  - pyarrow>=19
+  - pyarrow>=19.0.1
   - rich>=13.8
   - scikit-learn>=1.6
   - scipy>=1.14
