@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..backends.compiled.jit import kernel
-from ..backends.compiled.layout import TILE, Cloud, buffer
-from ..backends.compiled.simd import bits, filled, lane_count, lanes, lowest_bit, store
+from ..backends.compiled.layout import TILE, Cloud, buffer, direct_lanes
+from ..backends.compiled.simd import bits, filled, lane_count, lowest_bit, store
 from ..backends.protocol import Backend
 from ..data.block import Array
 
@@ -33,10 +33,7 @@ def _search(cloud: Cloud, first: int, out: Array) -> None:
             best[place] = np.inf
         for tile in range(tiles):
             for i in range(0, TILE, lane_count(lines)):
-                squared = filled(lines, 0)
-                for j in range(width):
-                    step = lanes(lines, tile * width + j, i) - rows[row, j]
-                    squared += step * step
+                squared = direct_lanes(lines, tile, i, width, rows, row)
                 nearer = bits(squared < filled(lines, best[last]))
                 store(found, 0, i, squared)
                 while nearer:

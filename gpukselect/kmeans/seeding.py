@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..backends.compiled.jit import inlined, kernel
-from ..backends.compiled.layout import TILE, Cloud, buffer
-from ..backends.compiled.simd import filled, lane_count, lanes, store, where
+from ..backends.compiled.layout import TILE, Cloud, buffer, direct_lanes
+from ..backends.compiled.simd import lane_count, lanes, store, where
 from ..data.block import Array
 
 
@@ -68,10 +68,7 @@ def seed(cloud: Cloud, uniforms: Array) -> tuple[Array, float]:
             pick = np.uint64(_pick(weights, nearest, costs, uniforms[c, t] * total))
             for tile in range(tiles):
                 for i in range(0, TILE, lane_count(lines)):
-                    squared = filled(lines, 0)
-                    for j in range(width):
-                        step = lanes(lines, tile * width + j, i) - rows[pick, j]
-                        squared += step * step
+                    squared = direct_lanes(lines, tile, i, width, rows, pick)
                     before = lanes(nearest, tile, i) if c else squared
                     store(trial, tile, i, where(before < squared, before, squared))
             trial_cost = _weigh(weights, trial, spare)

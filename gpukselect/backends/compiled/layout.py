@@ -4,13 +4,13 @@ A padded row ends in zeros, up to a whole number of spans. A tile has a line for
 runs across TILE rows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.block import Array
 from .jit import inlined, inner
-from .simd import SPAN, span, store, total, widened
+from .simd import SPAN, filled, lanes, span, store, total, widened
 
 TILE = 64
 CACHE_LINE = 64  # bytes
@@ -57,6 +57,16 @@ def direct(rows: Array, i: int, points: Array, c: int) -> float:
         step = span(rows, i, j) - span(points, c, j)
         squares += step * step
     return total(squares)
+
+
+@inlined
+def direct_lanes(lines: Array, tile: int, i: int, width: int, rows: Array, row: Any) -> Any:
+    """The squared distances, by differences, from one row to a vector of a tile's points."""
+    squared = filled(lines, 0)
+    for j in range(width):
+        step = lanes(lines, tile * width + j, i) - rows[row, j]
+        squared += step * step
+    return squared
 
 
 @inlined
