@@ -75,6 +75,11 @@ class Batch:
     def fault(self, row: int, column: str, problem: str) -> ValueError:
         return ValueError(f'{self.source}, {self.locate(row)}, column "{column}": {problem}')
 
+    def unreadable(self, row: int, column: str, problem: str) -> ValueError:
+        """A fault that quotes the start of the cell."""
+        cell = self.text(column, np.array([row]))[0].as_py()[:60]
+        return self.fault(row, column, f'"{cell}" {problem}')
+
     def find(self, name: str) -> str | None:
         """This batch's spelling of a column's name."""
         return find_column(name, self.columns)

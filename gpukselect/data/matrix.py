@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .block import Array, array_module, on_device
+from .block import Array, array_module, on_device, to_host
 
 COPIED_CELLS = 2**18  # A table this small is copied sooner than it is put together for each pass.
 
@@ -97,7 +97,7 @@ def empty_rows(values: Any) -> Array:
             )
             if not len(rows):
                 return np.empty(0, np.intp)
-    return np.asarray(rows.get() if on_device(rows) else rows)  # type: ignore[union-attr]
+    return np.asarray(to_host(rows))
 
 
 def _columns_of(part: Any) -> Any:

@@ -199,8 +199,7 @@ def _blank_rows(batch: Batch, kinds: Mapping[str, Kind], numbers: Mapping[str, N
 def _fault(batch: Batch, name: str, numbers: Numbers, stats: Array, kept: Array) -> str:
     unreadable = numbers.unreadable[kept[numbers.unreadable]] if len(kept) else numbers.unreadable
     for row in unreadable[:1]:
-        cell = batch.text(name, unreadable[:1])[0].as_py()[:60]
-        return str(batch.fault(row, name, f'"{cell}" {numbers.problem}'))
+        return str(batch.unreadable(row, name, numbers.problem))
     if -np.inf in stats[1] or np.inf in stats[2]:
         row = np.isinf(to_host(numbers.values)).reshape(batch.rows, -1).any(axis=1).argmax()
         return str(batch.fault(int(row), name, "the value is infinite. Correct or empty the cell."))

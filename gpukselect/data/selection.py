@@ -30,6 +30,12 @@ class Field:
         return elements or [f"{self.name}={level}" for level in self.levels] or [self.name]
 
 
+def category_fields(categories: Mapping[str, Sequence[str]]) -> dict[str, Field]:
+    """The category behind each of the matrix's columns that stands for a level."""
+    fields = [Field(name, levels=tuple(levels)) for name, levels in categories.items()]
+    return {name: own for own in fields for name in own.names}
+
+
 @dataclass(frozen=True)
 class Selection:
     fields: Sequence[Field]
@@ -52,8 +58,7 @@ class Selection:
         cls, names: Sequence[str], categories: Mapping[str, Sequence[str]], batch: Batch
     ) -> "Selection":
         """The fields of a batch that give a model's columns, in any order and among others."""
-        owners = [Field(name, levels=tuple(levels)) for name, levels in categories.items()]
-        by_name = {name: owner for owner in owners for name in owner.names}
+        by_name = category_fields(categories)
         fields: dict[str, Field] = {}
         for name in names:
             if name in by_name:
@@ -149,8 +154,7 @@ def _checked(batch: Batch, name: str, skipped: Array) -> Array:
     name = _found(batch, name)
     values, unreadable, problem = batch.numbers(name)
     for row in np.setdiff1d(unreadable, skipped)[:1] if len(unreadable) else ():
-        cell = batch.text(name, np.array([row]))[0].as_py()[:60]
-        raise batch.fault(row, name, f'"{cell}" {problem}')
+        raise batch.unreadable(row, name, problem)
     return values
 
 

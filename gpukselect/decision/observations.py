@@ -35,7 +35,6 @@ class Observations:
     unrounded: Array  # the same rows, with each rounded value moved at random within its step
     weights: Array  # (rows,), with a mean of 1
     core: Array  # the positions of the few rows that the costlier measurements use
-    core_weights: Array  # theirs, with the weight of the rows that they stand for
 
     @classmethod
     def of(cls, sample_fits: SampleFits) -> "Observations":
@@ -63,14 +62,11 @@ class Observations:
             rows, unrounded = _projected(backend, rows, unrounded, rng)
 
         distinct = backend.xp.asarray(distinct)
-        core, inflation = rng.permutation(len(rows)), np.ones(len(rows))
+        core = rng.permutation(len(rows))
         if len(rows) > (size := max(CORE_ROWS, CORE_ROWS_PER_CLUSTER * len(finest.centers))):
             strata = _labels(backend, distinct, copies, [finest])
-            core, inflation = stratify(
-                strata, weights, [np.bincount(strata[0], weights)], size, rng
-            )
-        sampled = rows, unrounded, weights, core, weights[core] * inflation
-        return cls(backend, distinct, copies, *sampled)
+            core, _ = stratify(strata, weights, [np.bincount(strata[0], weights)], size, rng)
+        return cls(backend, distinct, copies, rows, unrounded, weights, core)
 
     def __len__(self) -> int:
         return len(self.rows)

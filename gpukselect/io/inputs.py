@@ -80,13 +80,13 @@ def find_files(paths: Sequence[str | os.PathLike[str]]) -> tuple[list[File], lis
         if file.content is not None or not _is_folder(file, "") or is_delta(file):
             files.append(file)
             continue
-        inside = _files_in(file)
-        tables = [other for other in inside if _is_table(other)]
+        inside = [(other, _is_table(other)) for other in _files_in(file)]
+        tables = [other for other, is_table in inside if is_table]
         if not tables:
             raise FileNotFoundError(
                 f"{file.name} holds no CSV, TSV, Parquet, Feather, JSON Lines, Excel or .npy file."
             )
-        if others := [other.name for other in inside if not _is_table(other)]:
+        if others := [other.name for other, is_table in inside if not is_table]:
             notes.append(f"Did not read {listed(others)}. To read such a file, name it.")
         files += tables
     if len({os.path.realpath(file.path) for file in files}) < len(files):

@@ -11,7 +11,7 @@ from ..backends.protocol import Centers, offsets_of
 from ..data.blanks import Prototypes
 from ..data.block import Array, device_of, on_device
 from ..data.preparation import Preparation
-from ..data.selection import Field
+from ..data.selection import Field, category_fields
 from ..data.space import Space
 from ..data.table import Table
 from ..data.treatment import Treatment
@@ -86,9 +86,8 @@ class Model:
     @property
     def fields(self) -> list[str]:
         """The names, with each category's in place of those of its levels."""
-        owners = [Field(n, levels=tuple(own)) for n, own in self.preparation.categories.items()]
-        by_name = {name: owner.name for owner in owners for name in owner.names}
-        return list(dict.fromkeys(by_name.get(name, name) for name in self.names or ()))
+        owners = category_fields(self.preparation.categories)
+        return list(dict.fromkeys(owners.get(name, Field(name)).name for name in self.names or ()))
 
     def has_columns_among(self, array: Any) -> bool:
         """Whether it clustered some of the columns of such an array."""
