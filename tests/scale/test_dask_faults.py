@@ -43,6 +43,10 @@ def tasks(client):
     return client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.tasks))
 
 
+def statuses(client):
+    return [worker["status"] for worker in health.worker_states(client).values()]
+
+
 @pytest.fixture
 def victim(client):
     """A third worker process, which nothing restarts."""
@@ -51,7 +55,7 @@ def victim(client):
     line = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
     with subprocess.Popen([*line, *flags.split()], stderr=subprocess.DEVNULL) as process:
         try:
-            wait_for(lambda: len(client.nthreads()) == 3)
+            wait_for(lambda: statuses(client) == ["running"] * 3)
             yield process
         finally:
             process.kill()
@@ -86,6 +90,18 @@ def test_a_killed_worker_changes_nothing(client, victim, monkeypatch, kind, mome
     assert victim.wait(10) != 0
     assert_frame_equal(result.table, expected.table, check_exact=True)
     assert_array_equal(result.centers, expected.centers)
+
+
+def test_a_worker_that_has_only_just_joined_gets_its_share(monkeypatch):
+    send = Worker._send_worker_status_change
+    monkeypatch.setattr(Worker, "_send_worker_status_change", lambda *_: None)
+    with local_workers(2, 1, processes=False) as client:
+        first, second = client.cluster.workers.values()
+        client.loop.add_callback(send, first, "joined")
+        wait_for(lambda: sorted(statuses(client)) == ["init", "running"])
+        client.loop.add_callback(client.loop.call_later, 0.3, send, second, "joined")
+        with open_rows(TRI, centers=3, client=client) as opened:
+            assert opened.parts.reduce(lambda _, block: [len(block)]) == [150, 150]
 
 
 @pytest.mark.parametrize("ending", ["result", "bad row", "interrupt"])
@@ -144,7 +160,7 @@ def impatient(monkeypatch):
 @pytest.mark.parametrize("X", [TRI, da.from_array(TRI, 100)], ids=["memory", "lazy"])
 def test_workers_that_stay_paused_are_a_clear_error(impatient, X):
     with local_workers(1, 1, processes=False, memory_limit="10MiB") as client:
-        wait_for(lambda: [w["status"] for w in health.worker_states(client).values()] == ["paused"])
+        wait_for(lambda: statuses(client) == ["paused"])
         with pytest.raises(RuntimeError, match=r"paused every worker .* 10.00 MiB. Give each"):
             select_k(X, KS, client=client)
         wait_for(lambda: not tasks(client))

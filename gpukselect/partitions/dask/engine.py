@@ -22,6 +22,7 @@ Node: TypeAlias = Any
 
 LOCAL_BYTES = 2**30  # With no client, rows beyond this are computed again for each pass.
 KEPT_SHARE = 0.3  # of the workers' memory. Dask spills at 0.6, and may count the caller's copy too.
+WORKING = ("init", "running")  # The scheduler lists a new worker a moment before it runs.
 
 
 @dataclass
@@ -124,7 +125,7 @@ class ClusterEngine(Engine):
         """The workers that take tasks, once there is one."""
         while True:
             states = worker_states(self.client).items()
-            if running := {at: worker for at, worker in states if worker["status"] == "running"}:
+            if running := {at: worker for at, worker in states if worker["status"] in WORKING}:
                 return running
             # An adaptive cluster starts a worker for a task, and keeps it while it holds a result.
             stage("Waiting for a Dask worker")
