@@ -70,7 +70,7 @@ def choose_columns(scan: Scan, sample: Sequence[Batch], request: Request) -> Cho
     excluded |= {own for name in request.barred if (own := find_column(name, available))}
     named = [n for n in match_columns(request.columns, available, source) if n not in excluded]
     if request.as_given and not named:
-        named = [name for name in available if name not in scan.index and not _in_path(scan, name)]
+        named = [name for name in available if name not in (*scan.index, *scan.partitions)]
         if others := [n for n in named if scan.columns[n].kind not in ("number", "list")]:
             raise not_numeric(others)
 
@@ -187,10 +187,6 @@ def _field(name: str, column: ColumnScan, known: Mapping[str, Sequence[str]]) ->
     if not column.stats[0].any():
         raise ValueError(f'Column "{name}" is empty.')
     return Field(name, column.stats.shape[1] if column.kind == "list" else 0)
-
-
-def _in_path(scan: Scan, name: str) -> bool:
-    return f"{name}=" in scan.source
 
 
 def _are_dates(cells: pd.Series) -> bool:

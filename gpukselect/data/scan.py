@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from .batch import Batch, Kind, Numbers
-from .block import Array, array_module, on_device, to_host
+from .batch import NO_ROWS, Batch, Kind, Numbers
+from .block import Array, on_device, to_host
 from .matrix import Columns, empty_rows
 from .names import find_column
-from .totals import LAST_ROWS, check_one_table, find_totals, is_sum, worded_rows
+from .tallies import TILE_CELLS, combined, tallies
+from .totals import Ledger
+from .worded import check_one_table, worded_rows
 
 MAX_LEVELS = 1000  # of a category that is clustered
-TILE_CELLS = 2**17
 TOTAL, WORDS, BLANK = "a summary of other rows", "text with no numbers", "no value in any column"
 
 
@@ -26,7 +27,7 @@ class ColumnScan(NamedTuple):
     """The numbers have one entry for each element of a list column, or else just one."""
 
     kinds: Counter[Kind]  # how many rows were in batches that took it for each kind
-    stats: Any = None  # (5, width): how many are present, their low, high and sum, and the last
+    stats: Any = None  # a tally
     dtype: Any = np.float32
     fault: str = ""  # the first cell that cannot be clustered
     levels: frozenset[str] = frozenset()
@@ -39,8 +40,7 @@ class ColumnScan(NamedTuple):
         first, second = self.stats, later.stats
         stats = second if first is None or (second is not None and not first[0].any()) else first
         if first is not None and second is not None and first.shape == second.shape:
-            low, high = np.fmin(first[1], second[1]), np.fmax(first[2], second[2])
-            stats = np.array([first[0] + second[0], low, high, first[3] + second[3], second[4]])
+            stats = combined(first, second)
         dtype, levels = np.result_type(self.dtype, later.dtype), self.levels | later.levels
         return ColumnScan(self.kinds + later.kinds, stats, dtype, self.fault or later.fault, levels)
 
@@ -56,10 +56,12 @@ class Scan:
     columns: Mapping[str, ColumnScan]  # as the first batch spells them
     first_names: Collection[str]  # the columns of the first file
     index: Collection[str]
+    partitions: Collection[str]  # the columns that the names of folders hold
     source: str
     left_out: Mapping[str, LeftOut]  # by reason
     samples: Sequence[tuple[Array, Batch]]  # a few rows of each batch, and their positions
     sample_size: int
+    ledgers: Sequence[Ledger]  # by which to find the totals
 
     @classmethod
     def of(
@@ -69,17 +71,26 @@ class Scan:
         named: Sequence[str],
         tidy: bool,
         each: Callable[..., Any] = map,
+        totals: Array = NO_ROWS,
     ) -> "Scan":
-        """The `named` columns may be clustered as categories. `tidy` finds rows to leave out."""
+        """The `named` columns may be clustered as categories.
+
+        `tidy` finds rows to leave out, to which it adds the `totals` that an earlier scan showed.
+        """
         kinds = {name: batch.kind(name) for name in batch.columns}
         numbers = {n: batch.numbers(n) for n, kind in kinds.items() if kind in ("number", "list")}
-        left_out = _not_data(batch, kinds, numbers) if tidy else {}
-        kept = np.ones(batch.rows if left_out else 0, bool)
+        scalars = {name: got for name, got in numbers.items() if kinds[name] == "number"}
+        # A table on a GPU is no report that a person typed.
+        typed = tidy and scalars and not any(on_device(got.values) for got in scalars.values())
+        left_out = _not_data(batch, kinds, numbers, scalars) if typed else {}
+        if len(own_totals := totals[(totals >= start) & (totals < start + batch.rows)]):
+            left_out[TOTAL] = own_totals - start
+        kept = np.ones(batch.rows, bool)
         for rows in left_out.values():
             kept[rows] = False
 
         parts = [got.values for got in numbers.values()] if batch.matrix is None else [batch.matrix]
-        stats = _stats([part[kept] for part in parts] if left_out else parts, each)
+        stats = tallies([part[kept] for part in parts] if left_out else parts, each)
         stats = stats if batch.matrix is None else list(stats[0].T[:, :, None])
         counted = {kind: Counter({kind: batch.rows}) for kind in set(kinds.values())}
         columns = {name: ColumnScan(counted[kind]) for name, kind in kinds.items()}
@@ -100,8 +111,11 @@ class Scan:
             reason: LeftOut(start + rows, [_place(batch, row, start) for row in rows[:3]])
             for reason, rows in left_out.items()
         }
-        described = columns, set(columns), batch.index, batch.source
-        return cls(batch.rows, *described, places, [(start + drawn, batch.take(drawn))], size)
+        ledgers = [_ledger(batch, start, scalars, columns, kept)] if typed else []
+        partitions = batch.sheet.file.partitions if batch.sheet else ()
+        described = columns, set(columns), batch.index, partitions, batch.source
+        samples = [(start + drawn, batch.take(drawn))]
+        return cls(batch.rows, *described, places, samples, size, ledgers)
 
     def __add__(self, later: "Scan") -> "Scan":
         columns, left_out = dict(self.columns), dict(self.left_out)
@@ -119,20 +133,8 @@ class Scan:
             columns=columns,
             left_out=left_out,
             samples=[*self.samples, *later.samples],
+            ledgers=[*self.ledgers, *later.ledgers],
         )
-
-    def without_grand_total(self) -> "Scan":
-        """A last row that sums up many batches shows only once they are added."""
-        stats = [
-            c.stats for c in self.columns.values() if c.kind == "number" and c.stats is not None
-        ]
-        if len(self.samples) == 1 or self.rows <= LAST_ROWS or not stats or TOTAL in self.left_out:
-            return self
-        _, _, high, sums, last = np.hstack(stats)
-        if not is_sum(last, np.where(last == high, sums - last, np.nan)):
-            return self
-        total = LeftOut(np.array([self.rows - 1]), ["the last row"])
-        return replace(self, left_out={**self.left_out, TOTAL: total})
 
     def sample(self, skipped: Array) -> list[tuple[Array, Batch]]:
         """The sampled rows, less those `skipped`."""
@@ -169,21 +171,31 @@ def _place(batch: Batch, row: int, start: int) -> str:
 
 
 def _not_data(
-    batch: Batch, kinds: Mapping[str, Kind], numbers: Mapping[str, Numbers]
+    batch: Batch,
+    kinds: Mapping[str, Kind],
+    numbers: Mapping[str, Numbers],
+    scalars: Mapping[str, Numbers],
 ) -> dict[str, Array]:
-    """By reason. A table on a GPU is no report that a person typed."""
-    scalars = {name: got for name, got in numbers.items() if kinds[name] == "number"}
-    if not scalars or any(on_device(got.values) for got in scalars.values()):
-        return {}
+    """By reason."""
     worded, words = worded_rows(scalars)
     kept = np.ones(batch.rows, bool)
     blank = _blank_rows(batch, kinds, numbers)
     kept[worded] = kept[blank] = False
     check_one_table(batch, list(scalars), worded, words, kept)
-    text = [n for n in kinds if kinds[n] == "text" or (n in scalars and len(scalars[n].unreadable))]
-    totals = find_totals(batch, [got.values for got in scalars.values()], text, kept)
-    found = {BLANK: blank, WORDS: worded, TOTAL: totals}
-    return {reason: rows for reason, rows in found.items() if len(rows)}
+    return {reason: rows for reason, rows in {BLANK: blank, WORDS: worded}.items() if len(rows)}
+
+
+def _ledger(
+    batch: Batch,
+    start: int,
+    scalars: Mapping[str, Numbers],
+    columns: Mapping[str, ColumnScan],
+    kept: Array,
+) -> Ledger:
+    labelled = {name for name, got in scalars.items() if len(got.unreadable)}
+    text = [name for name, own in columns.items() if name in labelled or "text" in own.kinds]
+    values = {name: got.values for name, got in scalars.items()}
+    return Ledger.of(batch, start, values, {n: columns[n].stats for n in scalars}, text, kept)
 
 
 def _blank_rows(batch: Batch, kinds: Mapping[str, Kind], numbers: Mapping[str, Numbers]) -> Array:
@@ -197,48 +209,10 @@ def _blank_rows(batch: Batch, kinds: Mapping[str, Kind], numbers: Mapping[str, N
 
 
 def _fault(batch: Batch, name: str, numbers: Numbers, stats: Array, kept: Array) -> str:
-    unreadable = numbers.unreadable[kept[numbers.unreadable]] if len(kept) else numbers.unreadable
-    for row in unreadable[:1]:
+    unreadable = numbers.unreadable
+    for row in unreadable[kept[unreadable]][:1]:
         return str(batch.unreadable(row, name, numbers.problem))
     if -np.inf in stats[1] or np.inf in stats[2]:
         row = np.isinf(to_host(numbers.values)).reshape(batch.rows, -1).any(axis=1).argmax()
         return str(batch.fault(int(row), name, "the value is infinite. Correct or empty the cell."))
     return ""
-
-
-def _stats(parts: Sequence[Array], each: Callable[..., Any]) -> list[Array]:
-    """`ColumnScan.stats` for each array of shape (rows,) or (rows, width)."""
-    tiles = []
-    for at, part in enumerate(parts):
-        part = part if part.ndim == 2 else part[:, None]
-        step = 2**20 if on_device(part) else max(256, 2 * TILE_CELLS // (part.shape[1] or 1))
-        tiles += [(at, part[first : first + step]) for first in range(0, len(part) or 1, step)]
-    measure = each if sum(part.size for part in parts) > 16 * TILE_CELLS else map
-    stats: dict[int, ColumnScan] = {}
-    for (at, _), own in zip(tiles, measure(_tile_stats, [tile for _, tile in tiles]), strict=True):
-        scan = ColumnScan(Counter(), own)
-        stats[at] = stats[at].joined(scan) if at in stats else scan
-    return [scan.stats for scan in stats.values()]
-
-
-def _tile_stats(tile: Array) -> Array:
-    xp, (rows, width) = array_module(tile), tile.shape
-    if not tile.size:
-        return np.array([[0.0], [np.nan], [np.nan], [0], [np.nan]]).repeat(width, axis=1)
-    # NumPy reduces along a short row slowly, so many are laid end to end.
-    fold = 64 if tile.flags.c_contiguous and 1 < width <= 64 and rows % 64 == 0 else 1
-    wide = tile.reshape(rows // fold, fold * width)
-
-    def reduced(function: Any, values: Array) -> Array:
-        return to_host(function(function(values, axis=0).reshape(fold, width), axis=0))
-
-    with np.errstate(invalid="ignore", over="ignore"):
-        low, present = reduced(xp.min, wide), np.full(width, rows)
-        if not np.isnan(low).any():
-            high, sums = reduced(xp.max, wide), reduced(xp.sum, wide)
-        else:
-            blank = xp.isnan(wide)
-            present, sums = rows - reduced(xp.sum, blank), reduced(xp.sum, xp.where(blank, 0, wide))
-            low = np.where(present, reduced(xp.min, xp.where(blank, np.inf, wide)), np.nan)
-            high = np.where(present, reduced(xp.max, xp.where(blank, -np.inf, wide)), np.nan)
-    return np.array([present, low, high, sums, to_host(tile[-1])], float)

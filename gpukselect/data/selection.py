@@ -13,7 +13,7 @@ from .batch import NO_ROWS, Batch
 from .block import Array, Block, array_module, to_host
 from .matrix import Indicators, side_by_side
 from .names import list_name, missing_column
-from .totals import other_names, worded_rows
+from .worded import other_names, worded_rows
 
 
 @dataclass(frozen=True)

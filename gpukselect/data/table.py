@@ -15,6 +15,7 @@ from .choice import ColumnUse, Request, choose_columns, sampled_numbers, sampled
 from .matrix import empty_rows
 from .scan import LeftOut, Scan
 from .selection import Field, Selection
+from .totals import find_totals
 
 T = TypeVar("T")
 
@@ -41,10 +42,11 @@ class Table:
     def read(cls, batches: Batches, request: Request, each: Callable[..., Any] = map) -> "Table":
         """`each` maps work on one batch over threads."""
         tidy = not request.as_given
-        scan = batches(partial(Scan.of, named=request.named, tidy=tidy, each=each))
-        if scan is None:
+        scanner = partial(Scan.of, named=request.named, tidy=tidy, each=each)
+        if (scan := batches(scanner)) is None:
             raise ValueError("The input is empty: it has no rows of data.")
-        scan = scan.without_grand_total() if tidy else scan
+        if len(totals := find_totals(scan.ledgers)):
+            scan = batches(partial(scanner, totals=totals)) or scan
         drawn = scan.sample(_positions(scan))
         fields, weights, uses = choose_columns(scan, [batch for _, batch in drawn], request)
         dtype = np.result_type(np.float32, *{scan.columns[own.name].dtype for own in fields})

@@ -12,8 +12,7 @@ from tests.io.samples import WINE_VARIANTS, as_csv, grid, read, save, wine_value
 @pytest.mark.parametrize("variant", WINE_VARIANTS)
 @pytest.mark.parametrize("batch_bytes", [2**25, 5000])
 def test_ordinary_variants_give_the_same_numbers(tmp_path, monkeypatch, variant, batch_bytes):
-    if variant not in ("totals on top", "average", "subtotals"):  # These need the whole table.
-        monkeypatch.setattr("gpukselect.io.delimited.BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr("gpukselect.io.delimited.BATCH_BYTES", batch_bytes)
     rows = read(save(tmp_path, WINE_VARIANTS[variant]()))
     np.testing.assert_array_equal(rows.values, wine_values())
 

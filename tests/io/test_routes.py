@@ -3,6 +3,9 @@
 import json
 import os
 import sys
+from functools import reduce
+from itertools import pairwise
+from operator import add
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -19,8 +22,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from gpukselect import load, select_k
+from gpukselect import KSelect, load, select_k
 from gpukselect.cli import select_command
+from gpukselect.data.batch import Batch
+from gpukselect.data.choice import Request
+from gpukselect.data.table import Table
 
 from ..cli.conftest import run  # noqa: F401
 from ..examples import TRI
@@ -179,6 +185,50 @@ def test_a_row_is_a_total_only_by_arithmetic(last):
     result = select_k(frame, **QUICK)
     assert (result.rows, result.labels[299], result.sizes_for(3).sum()) == (299, -1, 299)
     assert "row 299" in result.notes[-1]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@given(
+    st.sets(st.integers(1, 29), max_size=4),
+    st.lists(st.sampled_from(["sum", "mean", "min", "max", "count"]), max_size=4, unique=True),
+    st.booleans(),
+    st.sets(st.integers(1, 310), max_size=5),
+)
+def test_totals_are_found_wherever_the_table_is_cut(sections, foot, footnote, cuts):
+    data = FRAME.add(20).round(2).assign(name=[f"p{at}" for at in range(300)])
+    parts = []
+    for first, last in pairwise([0, *sorted(10 * at for at in sections), 300]):
+        parts.append(data[first:last])
+        if sections:
+            parts.append(parts[-1][["x", "y"]].agg(["sum"]).assign(name="Region total"))
+    parts += [data[["x", "y"]].agg([own]).round(2).assign(name=own.title()) for own in foot]
+    parts += [pd.DataFrame({"x": "Exported", "y": "today"}, ["note"])] * footnote
+    frame = pd.concat(parts).astype(object).map(str, na_action="ignore")
+    expected = [at for at, label in enumerate(frame.index) if isinstance(label, str)]
+    edges = sorted({0, *(min(at, len(frame)) for at in cuts), len(frame)})
+
+    def batches(function):
+        found = [function(Batch.of(frame[a:b], first=a), a) for a, b in pairwise(edges)]
+        return reduce(add, found)
+
+    table = Table.read(batches, Request())
+    assert table.selection.skipped.tolist() == expected
+    assert_array_equal(table.extremes, data[["x", "y"]].agg(["min", "max"]))
+
+
+@pytest.mark.parametrize("label", ["median", "std"])
+def test_each_file_may_end_in_its_own_summaries(tmp_path, label):
+    for at, part in enumerate([FRAME[:100].add(20), FRAME[100:][["y", "x"]].add(20)]):
+        foot = part.agg(["sum", label]).round(2).rename_axis("name").reset_index()
+        pd.concat([part.assign(name="a"), foot]).to_csv(tmp_path / f"{at}.csv", index=False)
+    labels = select_k(tmp_path, **QUICK).labels
+    assert np.flatnonzero(labels < 0).tolist() == [100, 101, 302, 303]
+
+
+def test_a_folder_s_name_hides_no_other_column(tmp_path):
+    (folder := tmp_path / "day=1").mkdir()
+    FRAME.to_parquet(folder / "rows.parquet")
+    assert KSelect(3).fit(folder / "rows.parquet").result_.columns == ("x", "y")
 
 
 def test_predict_guesses_nothing_away(run):  # noqa: F811
