@@ -27,7 +27,7 @@ def predict_files(
     target: Path | None,
 ) -> None:
     result = load(model)
-    k = len(result.centers_for(k or result.best_k))  # A k that was not fitted is refused now.
+    k = len(result.profile(k))  # A k that was not fitted is refused now.
     reader, limit = Reader(result.model, k, fills=True, checked=True), result.usual_distance(k)
 
     def columns(batch: Batch, start: int) -> dict[str, pa.Array]:

@@ -145,14 +145,16 @@ class Findings:
         size = "size"
         while size in names:
             size = f"cluster_{size}"
-        frame.insert(0, size, self.sizes_for(k))
+        frame.insert(0, size, model.sizes(k, self.rows))
         return frame
 
     def sizes_for(self, k: int) -> Array:
-        """Each cluster's count of rows as integers or, with weights, its total weight."""
-        sizes = self.model.weights_for(self._fitted(k))
-        counted = sizes.sum() == self.rows and (sizes == np.rint(sizes)).all()
-        return sizes.astype(np.int64) if counted else sizes
+        """Each cluster's count of rows as integers or, with weights, its total weight.
+
+        `sizes_for(k)[c]` is cluster c's. A number that a refit left unused has 0.
+        """
+        k = self._fitted(k)
+        return self.model.by_id(k, self.model.sizes(k, self.rows), 0)
 
     def predict(
         self,

@@ -104,7 +104,7 @@ def nearest(found: Findings, rows: Array, k: int) -> Array:
 
 def row_counts(found: Findings, k: int) -> Array:
     """(k,): about how many of the input's rows each cluster has, whatever they weigh."""
-    sizes = found.sizes_for(k)
+    sizes = found.model.sizes(k, found.rows)
     if sizes.dtype.kind == "i":
         return sizes
     estimate = sizes * found.rows / sizes.sum()

@@ -110,6 +110,20 @@ class Model:
     def weights_for(self, k: int) -> Array:
         return self.weights[k][self.order(k)]
 
+    def sizes(self, k: int, rows: int) -> Array:
+        """The weights, as integers if they count that many rows."""
+        sizes = self.weights_for(k)
+        counted = sizes.sum() == rows and (sizes == np.rint(sizes)).all()
+        return sizes.astype(np.int64) if counted else sizes
+
+    def by_id(self, k: int, values: Array, blank: float) -> Array:
+        """From the user's order to an array that labels can index, with `blank` at unused ids."""
+        if (ids := self.ids(k))[-1] < k:
+            return values
+        spaced = np.full((ids[-1] + 1, *values.shape[1:]), blank, values.dtype)
+        spaced[ids] = values
+        return spaced
+
     def numbers(self, k: int) -> Array:
         """The place in the user's order of each fitted position."""
         return self.order(k).argsort().astype(np.int32)

@@ -67,7 +67,10 @@ class Result(Findings):
 
     @property
     def centers(self) -> Array:
-        """The centres at `best_k`, of shape (best_k, columns), in the input's units."""
+        """The centres at `best_k`, of shape (best_k, columns), in the input's units.
+
+        `centers[c]` is cluster c's. So where a refit left a number unused, a row of NaN is added.
+        """
         return self.centers_for(self.best_k)
 
     def labels_for(self, k: int) -> Any:
@@ -78,8 +81,8 @@ class Result(Findings):
 
     def centers_for(self, k: int) -> Array:
         """As `centers`, at another k."""
-        space = self.model.space
-        return space.widened(space.to_input(self.model.ordered_centers(self._fitted(k))))
+        k, model, space = self._fitted(k), self.model, self.model.space
+        return model.by_id(k, space.widened(space.to_input(model.ordered_centers(k))), np.nan)
 
     def describe(self, k: int | None = None, by: Any = None) -> pd.DataFrame:
         """What each cluster is: its "share", a "name", a sentence of "traits", and its "stability".
@@ -133,7 +136,7 @@ class Result(Findings):
             "preparation": _records(self.preparation),
             "clusters": self.model.ids(self.best_k).tolist(),
             "sizes": self.sizes_for(self.best_k).tolist(),
-            "centers": self.centers.tolist(),
+            "centers": [None if np.isnan(own[0]) else own.tolist() for own in self.centers],
             "descriptions": _records(self.describe()),
             "changes": movement.to_dict() if (movement := Movement.of(self)) else None,
             "table": _records(self.table),

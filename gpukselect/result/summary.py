@@ -132,9 +132,7 @@ def makeup(found: Findings) -> str:
         return ""
     noun = "segment" if found.structure == "segments" else "group"
     groups = counted(found.best_k - len(found.outlier_clusters), noun)
-    sizes = found.sizes_for(found.best_k)[
-        np.isin(found.model.ids(found.best_k), found.outlier_clusters)
-    ]
+    sizes = found.sizes_for(found.best_k)[found.outlier_clusters]
     if sizes.dtype.kind == "i":
         return f"That is {groups} and {counted(int(sizes.sum()), 'outlying row')}."
     return f"That is {groups} and {counted(len(sizes), 'cluster')} of outlying rows."

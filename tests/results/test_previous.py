@@ -39,7 +39,10 @@ def test_clusters_that_carry_on_keep_their_numbers(october, tmp_path, sizes, rou
         october = load(tmp_path / "model")
     result = select_k(dd.from_pandas(frame, 3) if route == "dask" else frame, previous=october)
     assert_array_equal(result.labels, kinds)
-    assert_allclose(result.centers, PLACES[np.unique(kinds)], 0.1)
+    assert_allclose(result.centers[result.labels], PLACES[kinds], 0.1)
+    assert result.sizes_for(result.best_k).tolist() == sizes
+    written = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert [center is None for center in written["centers"]] == [not size for size in sizes]
     assert result.profile()["size"].to_dict() == pd.Series(kinds).value_counts().to_dict()
     assert result.describe().index.tolist() == np.unique(kinds).tolist()
     moved = pd.crosstab(october.predict(frame), kinds).reindex(range(4), fill_value=0)

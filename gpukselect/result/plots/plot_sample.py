@@ -55,7 +55,7 @@ def preview_of(found: Findings) -> Preview:
 
 def plot_sample(found: Findings, k: int) -> PlotSample:
     preview, model = preview_of(found), found.model
-    centers, sizes = model.ordered_centers(k), found.sizes_for(k)
+    centers, sizes = model.ordered_centers(k), model.sizes(k, found.rows)
     labels = nearest(found, preview.rows, k)
     missed = np.setdiff1d(np.flatnonzero(sizes), labels)
     return PlotSample(
