@@ -20,6 +20,7 @@ from gpukselect.decision.measurements import measurements
 from gpukselect.decision.neighbours import nearest_neighbours
 from gpukselect.decision.resampling import refits
 from gpukselect.decision.rule import blurred, support_for
+from gpukselect.decision.segments import CLOSE, run_off, segmentations
 from gpukselect.decision.valleys import filled_in, thinning
 from gpukselect.decision.verdict import from_support
 from gpukselect.kmeans.lloyd import CONVERGED
@@ -162,9 +163,38 @@ def test_a_long_range_is_measured_in_steps_and_at_its_elbow():
 def test_splits_come_back_only_where_the_data_has_a_shape():
     found = []
     for X in TRI, np.random.default_rng(0).normal(size=(300, 10)):
-        found.append(refits(CPU, X, np.ones(300), [3])[3][0])
+        found.append(refits(CPU, X, np.ones(300), [3], 12)[3][0])
     assert found[0] == 1
     assert found[1] < 0.4
+
+
+def test_agreement_is_that_of_the_data_and_not_of_a_few_of_its_rows():
+    """In a round cloud, any one draw of the rows has a direction that happens to be the widest."""
+    found = []
+    for seed in range(6):
+        X = np.random.default_rng(seed).normal(size=(10_000, 2)) * [1.04, 1]
+        found.append(refits(CPU, X, np.ones(len(X)), [2], 64)[2][0])
+    assert np.ptp(found) < 0.2
+
+
+def test_only_the_closest_rivals_are_measured_again():
+    evidence = evidence_of(np.random.default_rng(0).uniform(size=(600, 2)) * [3, 1], 8)
+    first = segmentations(evidence)
+    # Whatever the refits gave, 3 and 4 lead and are level.
+    first = {k: replace(own, expected=own.expected - own.usefulness) for k, own in first.items()}
+    first |= {k: replace(first[k], expected=first[k].expected + 2 * CLOSE) for k in (3, 4)}
+    second = run_off(evidence, first)
+    assert [k for k in first if second[k] != first[k]] == [3, 4]
+    assert second[3].reproducibility > 0.9
+
+
+def test_a_column_s_step_is_that_between_its_common_values():
+    rng = np.random.default_rng(0)
+    counts, flag = np.log1p(rng.poisson(0.4, 2000)), np.arange(2000) >= 1995
+    amounts = rng.lognormal(2, 0.1, 2000) * (rng.random(2000) < 0.4)
+    rows = np.c_[counts, flag, amounts, rng.integers(90, size=2000) / 10]
+    steps = Copies.of(rows, np.ones(2000), 10_000, rng).steps
+    assert_allclose(steps, [np.log(2), 1, 0, 0.1], atol=0.02)
 
 
 def test_blur_leaves_crisp_counts_and_finds_the_middle_of_vague_ones():

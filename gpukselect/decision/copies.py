@@ -30,7 +30,7 @@ class Copies:
         Elsewhere the usual number of copies is one observation, and only a row that is repeated
         far more than that, such as an idle account, counts as several.
         """
-        gaps, tied = _gaps(distinct[:STEP_ROWS])
+        gaps, tied = _gaps(distinct)
         by_rounding = bool(np.ptp(counts) > 0) and _on_a_grid(distinct, gaps, rng)
         unit = _common_factor(counts) if by_rounding else 2 * np.median(counts)
         observations = np.maximum(1, counts // max(unit, counts.sum() / most))
@@ -69,12 +69,23 @@ def _one_hot(rows: Array, steps: Array) -> Array:
     return np.r_[apart, False] | np.r_[False, apart]
 
 
-def _gaps(rows: Array) -> tuple[Array, Array]:
-    """The median gap between each column's values, and whether most of them are ties."""
-    gaps = np.diff(np.sort(rows.T, axis=1), axis=1)
-    gaps = np.sort(np.pad(gaps, ((0, 0), (1, 0))), axis=1)
-    counts = np.count_nonzero(gaps, axis=1)
-    return gaps[np.arange(len(gaps)), -1 - counts // 2], 2 * counts < gaps.shape[1]
+def _gaps(distinct: Array) -> tuple[Array, Array]:
+    """The median gap between each column's values, and whether most of them are ties.
+
+    Among ties, a gap counts as often as the rarer value beside it occurs. So a rare value has no
+    say, and the step of counts on a log scale is that between the common ones.
+    """
+    gaps = np.diff(np.sort(distinct[:STEP_ROWS].T, axis=1), axis=1)
+    counts, medians = np.count_nonzero(gaps, axis=1), np.zeros(len(gaps), gaps.dtype)
+    tied = 2 * counts <= gaps.shape[1]
+    if not tied.all():
+        medians = np.sort(gaps, axis=1)[np.arange(len(gaps)), -1 - counts // 2]
+    for at in np.flatnonzero(tied):
+        column = distinct[: STEP_ROWS if counts[at] else None, at]  # A rare flag may show late.
+        values, copies = np.unique(column, return_counts=True)
+        own = np.sort(np.diff(values).repeat(np.minimum(copies[1:], copies[:-1])))
+        medians[at] = own[-1 - len(own) // 2] if len(own) else 0
+    return medians, tied
 
 
 def _on_a_grid(distinct: Array, gaps: Array, rng: np.random.Generator) -> bool:

@@ -10,7 +10,7 @@ from ..data.block import Array
 from . import weights
 from .evidence import ALWAYS_TRIED, Evidence
 from .measurements import measurements
-from .segments import LEAST_SHARE, Segmentation, segmentations, shape
+from .segments import LEAST_SHARE, Segmentation, run_off, segmentations, shape
 from .valleys import filled_in, thinning
 
 CLAIM = 0.8  # the chance at which groups are claimed, since a false claim misleads the most
@@ -84,6 +84,8 @@ def support_for(evidence: Evidence) -> Support:
     supports, is_round = as_groups * sizeable, 1.0
     if segments := segmentations(evidence):
         is_round = logistic(score(shape(evidence, segments), weights.ROUND))
+        if max(chance, is_round) < 0.5:  # Usefulness decides.
+            segments = run_off(evidence, segments)
         useful = np.array([segment.usefulness for segment in segments.values()])
         # Where groups are more likely than not, the likeliest count is the most useful too.
         cloud = 1 - chance if chance < 0.5 else TRACE

@@ -15,7 +15,8 @@ MOST = 10
 LEAST_SHARE = 0.02  # of the rows, in the smallest segment
 PRICE = 0.006  # × k², in shares of the variance: a fourth segment must explain 4% more
 UNSTEADINESS = 0.2  # × the log of the reproducibility, likewise
-ROWS = 1500  # at most, that are resampled
+REFITS = 12, 64  # of every split, and of those that those few cannot tell from the best
+CLOSE = 0.04  # in usefulness: two standard errors of a difference, after the few refits
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,28 @@ class Segmentation:
 
 def segmentations(evidence: Evidence) -> dict[int, Segmentation]:
     """By k, the splits into a few segments of which none is tiny."""
-    splits = {
-        k: split
+    ks = [
+        k
         for k, split in evidence.splits.items()
         if split.groups <= MOST and split.shares.min() >= LEAST_SHARE
-    }
-    if not splits:
-        return {}
+    ]
+    return _refitted(evidence, ks, REFITS[0]) if ks else {}
+
+
+def run_off(evidence: Evidence, segments: dict[int, Segmentation]) -> dict[int, Segmentation]:
+    """With the closest rivals measured again on more refits, so that luck does not rank them."""
+    most = max(segment.usefulness for segment in segments.values())
+    rivals = [k for k, segment in segments.items() if segment.usefulness > most - CLOSE]
+    return segments | _refitted(evidence, rivals, REFITS[1]) if len(rivals) > 1 else segments
+
+
+def _refitted(evidence: Evidence, ks: list[int], count: int) -> dict[int, Segmentation]:
     seen, inertias = evidence.observations, evidence.inertias
+    splits = {k: evidence.splits[k] for k in ks}
     # Stray rows would take centres of their own. They keep their places, and so do the draws.
-    weights, step = seen.weights.copy(), -(-len(seen) // ROWS)
+    weights = seen.weights.copy()
     weights[np.concatenate([split.strays for split in splits.values()])] *= 1e-12
-    counts = [split.groups for split in splits.values()]
-    found = refits(seen.backend, seen.rows[::step], weights[::step], counts)
+    found = refits(seen.backend, seen.rows, weights, [own.groups for own in splits.values()], count)
     return {
         k: Segmentation(
             k,

@@ -2,14 +2,14 @@
 
 # Which k, if the rows fall into groups: the log odds of one k against another.
 COUNT = {
-    "leak": -15.19,
-    "contact": -1.26,
-    "valleys": 3.69,
-    "depth": -2.44,
+    "leak": -15.15,
+    "contact": -1.27,
+    "valleys": 3.68,
+    "depth": -2.43,
     "cuts": -2.13,
-    "finer": -2.06,
-    "elbow": 3.04,
-    "balance": 1.07,
+    "finer": -2.09,
+    "elbow": 3.03,
+    "balance": 1.08,
     "halves": -1.32,
 }
 
@@ -24,7 +24,7 @@ GROUPS = {
 
 # If they do not, the log odds that the cloud is round, so that no split of it means anything.
 ROUND = {
-    "constant": 2.42,
-    "lead": -2.17,
-    "elongation": -1.65,
+    "constant": 2.43,
+    "lead": -2.56,
+    "elongation": -1.61,
 }
