@@ -17,6 +17,7 @@ from gpukselect.kmeans import sweep
 from gpukselect.kmeans.dataset import Dataset
 from gpukselect.kmeans.sample_fits import SampleFits
 from gpukselect.partitions.local import Local
+from gpukselect.partitions.opening import open_rows
 
 from . import naive
 from .examples import groups
@@ -153,3 +154,19 @@ def test_rows_elsewhere_take_few_rounds_at_any_size(monkeypatch, count, copied, 
     assert rounds <= (2 if copied else 4)
     assert passes > 4 or count == 9000
     assert_allclose(found, expected, tolerance)
+
+
+@pytest.mark.parametrize("size", [1, 1e-25, 1e25])
+@pytest.mark.parametrize("far", [0, 3])
+def test_the_draw_is_even_only_where_no_row_is_far(size, far):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30_000, 48))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    X[20_000 : 20_000 + far] += 20
+    with open_rows((X * size).astype(np.float32), centers=9, backend="numpy") as opened:
+        data = Dataset.read(opened.parts, None, rng).viewed()
+        sample = data.sample(2000, 9, rng)
+    assert data.stats.moments.longest >= 0.999 * size * np.linalg.norm(X, axis=1).max()
+    assert (np.ptp(sample.weights) == 0) == (size == 1 and not far)
+    assert np.isin(20_000 + np.arange(far), sample.positions).all()
+    assert sample.weights.sum() == pytest.approx(len(X), rel=0.08)

@@ -62,6 +62,7 @@ class Moments:
     weight: float
     mean: Array
     squares: Array  # about the mean
+    longest: float = np.inf  # No row is longer. A back end need not measure it.
 
     @classmethod
     def about(cls, origin: Array, weight: float, sums: Array, squares: Array) -> "Moments":
@@ -78,9 +79,8 @@ class Moments:
         with np.errstate(invalid="ignore", over="ignore"):
             step = light.mean - heavy.mean
             between = step * (step * heavy.weight * share)
-            return Moments(
-                weight, heavy.mean + step * share, self.squares + other.squares + between
-            )
+            mean, squares = heavy.mean + step * share, self.squares + other.squares + between
+        return Moments(weight, mean, squares, max(self.longest, other.longest))
 
     @property
     def variance(self) -> Array:

@@ -20,6 +20,7 @@ PILOT_ROWS = 1024
 ROUGH_CENTERS = 40  # at least
 LEAST_SUPPORT = 4  # pilot rows about a rough centre
 MEDIAN_ROWS = 63
+EVEN_DRAW = 4  # times the average chance, which no row could exceed if distances were measured
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ class Dataset(CheckedRows):
         """As `read`, with no pass, from an even sample of `count` rows known to be sound."""
         block = Block(sample, np.full(len(sample), count / len(sample)))
         some = cls.read(Local(parts.backend, parts.backend.hold(block)), names, rng, treatment)
-        stats = ColumnStats(replace(some.stats.moments, weight=float(count)), count, 0.0, True, 0.0)
+        moments = replace(some.stats.moments, weight=float(count), longest=np.inf)
+        stats = ColumnStats(moments, count, 0.0, True, 0.0)
         return replace(some, parts=parts, stats=stats)
 
     def viewed(
@@ -100,11 +102,14 @@ class Dataset(CheckedRows):
         """About `size` rows, or all of them if there are no more, for fitting up to `k` centres.
 
         Half of a row's chance is its squared distance to some rough centres, so any group that
-        matters to the inertia is drawn, however small, even between larger ones.
+        matters to the inertia is drawn, however small, even between larger ones. Where no row can
+        be far, as among most embeddings, the draw is even and reads only the rows that it takes.
         """
         centers, base = self._rough_centers(k, rng)
         share = 2 * _steady(self.stats.moments.weight) / size if self.stats.rows > size else 0.0
         seed = _seed(rng)
+        if share and base + self._farthest(centers) ** 2 <= EVEN_DRAW * 2 * base:
+            return draw(self.parts, self.space, SamplingPlan(seed, share / 2), 2 * size)
         sample = draw(
             self.parts, self.space, SamplingPlan(seed, share * base, base, centers), 2 * size
         )
@@ -115,6 +120,14 @@ class Dataset(CheckedRows):
                 self.parts, self.space, SamplingPlan(seed, share * base, base, centers), 2 * size
             )
         return sample
+
+    def _farthest(self, centers: Centers) -> float:
+        """A bound on any row's distance to the nearest centre, by way of the origin."""
+        space, origin, longest = self.space, np.zeros(1), 1.0
+        if not space.spherical:
+            origin = -space.shift * space.factor
+            longest = self.stats.moments.longest * float(space.factor.max())
+        return longest + float(np.linalg.norm(centers.values - origin, axis=1).min())
 
     def _rough_centers(self, k: int, rng: np.random.Generator) -> tuple[Centers, float]:
         """Pilot rows from the sizeable groups, and the mean squared distance to expect."""

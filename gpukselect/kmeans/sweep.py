@@ -36,8 +36,12 @@ ON_A_SAMPLE = StoppingRule(1e-4, 20, momentum=0.7)
 
 def sample_size(data: Dataset, k: int) -> int:
     """Centres fitted on m rows lose about k / m of the inertia, whatever the number of columns."""
-    share = data.stats.rows // (8 if data.parts.shape[1] <= NARROW else 16)
-    return int(np.clip(share, max(LEAST_SAMPLE, ROWS_PER_CENTER * k), max(65_536, 4096 * k)))
+    rows, columns = data.stats.rows, data.parts.shape[1]
+    if columns <= NARROW:
+        wanted = min(rows // 8, max(65_536, 4096 * k))
+    else:  # Growth takes more steps on the sample than the search does.
+        wanted = min(rows // (16 if k <= most_searched(columns) else 40), 2048 * k)
+    return max(wanted, LEAST_SAMPLE, ROWS_PER_CENTER * k)
 
 
 def fit_sample(

@@ -1,6 +1,7 @@
 """Cuts a block into tasks for the kernels, and merges their results in a fixed order."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any, TypeVar
@@ -60,9 +61,10 @@ class NumpyBackend(Threads):
             heaviest, weight = 0, float(len(tile))
             if tile.weights is not None:
                 heaviest, weight = int(weights.argmax()), float(weights.sum())
-            cpu_rows.moments(tile.values, weights, frame, heaviest, out)
+            longest = cpu_rows.moments(tile.values, weights, frame, heaviest, out)
             origin, sums, squares = out[:, : len(space.shift)]
-            return Moments.about(origin, weight, sums, squares)
+            longest += np.sqrt(frame.width * float(np.finfo(space.dtype).tiny))  # lost to underflow
+            return replace(Moments.about(origin, weight, sums, squares), longest=longest)
 
         return reduce(add, self._tasks(task, block, space))
 

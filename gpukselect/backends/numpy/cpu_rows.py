@@ -22,14 +22,19 @@ def prepare(values: Array, frame: Frame, out: Array) -> None:
 
 
 @kernel
-def moments(values: Array, weights: Array, frame: Frame, origin: int, out: Array) -> None:
-    """`out` gets the working row at `origin`, then the sums of (row − it) and of their squares."""
-    tile = new_tile(frame)
+def moments(values: Array, weights: Array, frame: Frame, origin: int, out: Array) -> float:
+    """`out` gets the working row at `origin`, then the sums of (row − it) and of their squares.
+
+    Returns the length of the longest row.
+    """
+    tile, longest = new_tile(frame), 0.0
     size = max(4, min(TILE, 1024 // out.shape[1]))  # rows that stay in the first cache
     # The first turn loads the origin, since each call of `load` is compiled anew.
     for first in range(-size, len(values), size):
         start = origin if first < 0 else first
         count = load(values[: start + size], start, frame, tile)
+        for i in range(np.uint64(count)):
+            longest = max(longest, tile.lengths[0, i])
         for j in range(0, out.shape[1], SPAN):
             if first < 0:
                 store(out, 0, j, span(tile.rows, 0, j))
@@ -43,6 +48,7 @@ def moments(values: Array, weights: Array, frame: Frame, origin: int, out: Array
                 squares += weighed * step
             store(out, 1, j, sums)
             store(out, 2, j, squares)
+    return np.sqrt(longest)
 
 
 @kernel
