@@ -197,6 +197,12 @@ def test_a_column_s_step_is_that_between_its_common_values():
     assert_allclose(steps, [np.log(2), 1, 0, 0.1], atol=0.02)
 
 
+def test_blur_does_not_carry_the_answer_far_from_its_chances():
+    ks, chances = np.r_[2:28, 32, 46, 66, 95, 137], np.zeros(31)
+    chances[[12, 29]] = 0.95, 0.05  # k = 14 and 95
+    assert ks[blurred(ks, {"vagueness": np.full(31, 0.8)}, chances).argmax()] == 14
+
+
 def test_blur_leaves_crisp_counts_and_finds_the_middle_of_vague_ones():
     ks, chances = np.arange(2, 41), np.zeros(39)
     chances[[15, 18, 22]] = 0.3, 0.3, 0.4  # k = 17, 20 and 24

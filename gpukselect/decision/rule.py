@@ -15,6 +15,7 @@ from .valleys import filled_in, thinning
 
 CLAIM = 0.8  # the chance at which groups are claimed, since a false claim misleads the most
 BLUR = 2.0  # × the vagueness: the standard deviation of the blur, in log k
+WIDEST_BLUR = 0.25  # A wider one would flatten the chances, and leave the range's ends to decide.
 INDIFFERENCE = 0.02  # a difference in usefulness that makes one split e times as likely
 NOTABLE = 0.02  # the least support of an alternative, as a share of the best
 TRACE = 1e-3
@@ -118,7 +119,7 @@ def blurred(ks: Array, measured: Mapping[str, Array], chances: Array) -> Array:
 
     Among 20 vague topics the highest single chance is one fit's luck, and the middle is steady.
     """
-    widths = BLUR * measured["vagueness"] + 1e-6
+    widths = (BLUR * measured["vagueness"]).clip(1e-6, WIDEST_BLUR)
     kernels = np.exp(-0.5 * (np.log(ks / ks[:, None]) / widths[:, None]) ** 2)
     spans = np.gradient(ks) if len(ks) > 1 else np.ones(1)  # how many k each one stands for
     return (chances * spans / (kernels @ spans)) @ kernels
