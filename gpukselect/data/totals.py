@@ -125,11 +125,10 @@ def _agrees(suspect: Run, others: Run) -> bool:
     count, low, high, sums = np.where(others.stats[0] > 1, others.stats, np.nan)
     # A sum that one row makes up alone is that row over again.
     totals = np.where((sums == low) | (sums == high), np.nan, sums)
-    if statistic == "sum":
-        judged = np.isfinite(values) & (values != 0)
-        matches = np.isclose(values, totals, rtol=2e-3, atol=0)[judged]
-        if len(matches) and 2 * matches.sum() >= len(matches):
-            return True
+    judged = np.isfinite(values) & (values != 0)
+    summed = judged & np.isclose(values, totals, rtol=2e-3, atol=0)
+    if statistic == "sum" and (2 * summed.sum() >= judged.sum() or not summed.any()):
+        return bool(summed.any())
     means = sums / count
     # A row of totals may give some columns' means instead.
     known = {"sum": [totals, means], "mean": [means], "min": [low], "max": [high], "count": [count]}
@@ -138,7 +137,9 @@ def _agrees(suspect: Run, others: Run) -> bool:
     digits = np.array([len(f"{value:.15g}".partition(".")[2]) for value in values])
     rounding = 0.5 * 10.0**-digits + 1e-9 * np.abs(values)
     matches = (np.abs(values - expected) <= rounding).any(axis=0)
-    return bool(matches.sum() > 0.75 * np.isfinite(values).sum())
+    # In a constant column, or a flag, any row would agree.
+    telling = np.isfinite(values) & ~((high - low <= 2 * rounding) & (values <= high))
+    return bool(matches[telling].sum() > 0.75 * telling.sum())
 
 
 def _suspects(

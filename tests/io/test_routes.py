@@ -312,6 +312,15 @@ def test_an_empty_row_keeps_its_place_and_costs_no_column(tmp_path):
     assert (result.rows, result.labels[8]) == (300, -1)
 
 
+@pytest.mark.parametrize("name", ["Total Care", "Average"])
+def test_an_ordinary_row_is_no_summary_by_chance(name):
+    rng = np.random.default_rng(0)
+    flags = {f"flag{at}": np.arange(2000) % 100 == at for at in range(6)}
+    frame = pd.DataFrame({"plan": name, "year": 2026, "age": rng.integers(20, 40, 2000), **flags})
+    frame.loc[1990:, "age"] = 20
+    assert select_k(frame, **QUICK).rows == 2000
+
+
 def test_a_total_may_mix_sums_and_means():
     frame = FRAME.add(20).assign(z=TRI[::-1, 0] + 9, name="a")
     frame.loc[300] = [frame.x.mean(), frame.y.sum(), frame.z.mean().round(1), "Total"]
