@@ -240,3 +240,11 @@ def test_columns_are_not_left_as_given_for_a_chance_likeness():
     scores = pd.DataFrame(rng.integers(0, 11, (400, 4)) * 10).assign(rate=rng.random(400))
     for frame in falling, scores:
         assert set(select_k(frame, 2).preparation.treatment) == {"standardised"}
+
+
+def test_a_column_may_span_more_than_float32_does():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": 10 ** rng.uniform(-60, 50, 300), "b": rng.normal(size=300)})
+    result = select_k(frame, 3)
+    assert "log" in result.preparation.treatment["a"]
+    assert np.isfinite(result.centers).all()

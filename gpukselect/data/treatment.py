@@ -11,6 +11,7 @@ from .block import Array, array_module, on_device
 from .matrix import Columns, concrete
 
 TILE_CELLS = 2**17  # stay in the processor's cache through every step
+MOST_KNEES = 1e38  # The logarithm is taken in float32, which holds no more.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Treatment:
             for at in self.capped.tolist():
                 xp.clip(lines[at], *self.caps[:, at].tolist(), out=lines[at])
             for at in self.logged.tolist():
-                lines[at] = xp.arcsinh((lines[at] * (1 / self.knees[at].item())).astype(np.float32))
+                ratios = (lines[at] * (1 / self.knees[at].item())).clip(-MOST_KNEES, MOST_KNEES)
+                lines[at] = xp.arcsinh(ratios.astype(np.float32))
             if self.prototypes:
                 gappy[span] = xp.isnan(lines).any(axis=0)
             out[span] = lines.T

@@ -128,7 +128,12 @@ def _numbers_are_names(rows: Sequence[Record], numeric: Sequence[int]) -> bool:
         all(row[i] < name for row in below) or all(row[i] > name for row in below)
         for i, name in enumerate(names)
     )
-    return rising and apart and (len(names) > 4 or all(1900 <= name <= 2100 for name in names))
+    years = _are_years(names) and not any(map(_are_years, below))
+    return rising and apart + years + (len(names) > 4) >= 2
+
+
+def _are_years(values: Sequence[float]) -> bool:
+    return all(1900 <= value <= 2100 for value in values)
 
 
 def _count_up(values: Sequence[float]) -> bool:

@@ -182,3 +182,10 @@ def test_the_separator_is_found_behind_hundreds_of_text_columns(tmp_path):
         4.5,
         2.5,
     ]
+
+
+def test_years_with_a_gap_are_column_names(tmp_path):
+    counts = np.random.default_rng(0).integers(5000, size=(40, 6))
+    lines = [[1990, 1991, 1992, 1994, 1995, 1996], *counts.tolist()]
+    text = "\n".join(",".join(map(str, line)) for line in lines)
+    np.testing.assert_array_equal(read(save(tmp_path, text)).values, counts)
