@@ -11,7 +11,7 @@ from ..io.sheet import array_names
 from ..messages.words import counted, listed
 from .block import is_numeric, library_of, to_host
 from .names import match_columns
-from .sparse_rows import Columns, SparseRows, is_sparse_matrix
+from .sparse_rows import SparseRows, UsedColumns, is_sparse_matrix
 
 COMPONENTS = "X_pca"
 
@@ -44,7 +44,7 @@ class Named:
         if len(places := {name: at for at, name in enumerate(self.names)}) < len(self.names):
             repeated = [name for at, name in enumerate(self.names) if places[name] != at]
             raise ValueError(f"X has more than one column called {listed(repeated)}.")
-        taken = Columns(np.array([places[name] for name in names]), len(self.names))
+        taken = UsedColumns(np.array([places[name] for name in names]), len(self.names))
         return Named(taken.take(self.values), tuple(names), self.index)
 
 

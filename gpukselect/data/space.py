@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .block import Array
-from .sparse_rows import Columns
+from .sparse_rows import UsedColumns
 from .treatment import Treatment
 
 
@@ -28,23 +28,23 @@ class Space:
     unit: float = 1.0
     spherical: bool = False
     treatment: Treatment | None = None
-    columns: Columns | None = None  # if it is for sparse rows: those that it has
+    columns: UsedColumns | None = None  # if it is for sparse rows: those that it has
 
     @classmethod
     def identity(cls, columns: int, dtype: np.dtype, spherical: bool = False) -> "Space":
         return cls(np.zeros(columns, working_dtype(dtype)), np.ones(columns), 1.0, spherical)
 
-    def over(self, columns: Columns | None) -> "Space":
+    def over(self, columns: UsedColumns | None) -> "Space":
         """The same space in more of the input's columns, or in all of them."""
         shift, scale = self.widened(self.shift, columns), self.widened(self.scale, columns, 1)
         return replace(self, shift=shift, scale=scale, columns=columns)
 
-    def widened(self, values: Array, columns: Columns | None = None, fill: float = 0) -> Array:
+    def widened(self, values: Array, columns: UsedColumns | None = None, fill: float = 0) -> Array:
         """From (..., this space's columns) to (..., more of the input's), or all of them."""
         if (own := self.columns) is None:
             return values
         if columns:
-            own = Columns(columns.places.searchsorted(own.places), len(columns.places))
+            own = UsedColumns(columns.places.searchsorted(own.places), len(columns.places))
         return own.widened(values, fill)
 
     def treated(self, values: Any) -> Array:

@@ -144,7 +144,7 @@ class SparseRows:
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class UsedColumns:
     """Some of the input's columns. A sparse model keeps only those that occur in its rows."""
 
     places: Array  # (columns,): in the input
@@ -159,7 +159,7 @@ class Columns:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without `numbers`, which may be far longer."""
-        return Columns, (self.places, self.width)
+        return UsedColumns, (self.places, self.width)
 
     def take(self, rows: Rows) -> Rows:
         return rows.renumbered(array_module(rows).asarray(self.numbers), len(self.places))

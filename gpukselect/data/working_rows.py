@@ -7,7 +7,7 @@ import numpy as np
 
 from .block import Array, array_module
 from .space import Space
-from .sparse_rows import Columns, SparseRows, sums_by
+from .sparse_rows import SparseRows, UsedColumns, sums_by
 
 ROUNDING = 2.0**-46  # A difference under this share of its terms is what is left of 0.
 
@@ -24,7 +24,7 @@ class WorkingRows(SparseRows):
     def _by_row(self) -> dict[str, Any]:
         return {"squares": self.squares, "pulls": self.pulls, "leans": self.leans}
 
-    def only(self, columns: Columns) -> "WorkingRows":
+    def only(self, columns: UsedColumns) -> "WorkingRows":
         """For products with points that are 0 in every other column."""
         shift = self.shift if self.shift is None else self.shift[columns.places]
         return replace(columns.take(self), shift=shift)

@@ -11,7 +11,7 @@ from ..backends.sparse_backend import for_sparse
 from ..data.block import Array, Block, array_module, to_host
 from ..data.faults import check_weights, refuse_rows
 from ..data.space import Space
-from ..data.sparse_rows import Columns, row_size, stacked, sums_by
+from ..data.sparse_rows import UsedColumns, row_size, stacked, sums_by
 from ..partitions.converted import converted
 from ..partitions.interface import Partitions
 from .column_stats import column_stats
@@ -64,7 +64,7 @@ class SparseDataset(CheckedRows):
             known = earlier.columns.places if earlier.columns else np.arange(width)
             places = np.union1d(places, known)
         plain = replace(
-            Space.identity(len(places), np.dtype(float)), columns=Columns(places, width)
+            Space.identity(len(places), np.dtype(float)), columns=UsedColumns(places, width)
         )
         space = replace(plain, spherical=spherical)
         if earlier:

@@ -10,7 +10,7 @@ from ..backends.protocol import Backend, Moments
 from ..backends.sparse_backend import for_sparse
 from ..data.block import Array, Block
 from ..data.space import Space
-from ..data.sparse_rows import Columns
+from ..data.sparse_rows import UsedColumns
 from ..partitions.converted import converted
 from ..partitions.interface import Partitions
 
@@ -23,12 +23,12 @@ STORED_PER_COLUMN = 32  # beyond those, so that they take about as much memory a
 class Basis:
     """Orthonormal directions, which are 0 outside some of the columns."""
 
-    columns: Columns
+    columns: UsedColumns
     axes: Array  # (directions, those columns)
 
     @classmethod
     def whole(cls, width: int) -> "Basis":
-        return cls(Columns(np.arange(width), width), np.eye(width))
+        return cls(UsedColumns(np.arange(width), width), np.eye(width))
 
     def lowered(self, points: Array) -> Array:
         """From (..., columns) to (..., directions)."""
@@ -58,7 +58,7 @@ def leading_basis(
     """
     squares = moments.squares
     most = max(LEAST_COLUMNS, stored // STORED_PER_COLUMN)
-    columns = Columns(np.sort(np.argsort(-squares, kind="stable")[:most]), len(squares))
+    columns = UsedColumns(np.sort(np.argsort(-squares, kind="stable")[:most]), len(squares))
     origin = moments.mean[columns.places] * np.sqrt(moments.weight)
     parts = converted(parts, partial(_only, columns), for_sparse, len(origin), float)
     axes = rng.standard_normal((count, len(origin)))
@@ -68,7 +68,7 @@ def leading_basis(
     return Basis(columns, axes)
 
 
-def _only(columns: Columns, backend: Backend, block: Block) -> Block:
+def _only(columns: UsedColumns, backend: Backend, block: Block) -> Block:
     rows: Any = block.values
     return block if len(columns.places) == rows.width else replace(block, values=rows.only(columns))
 

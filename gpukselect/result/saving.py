@@ -18,7 +18,7 @@ from ..data.block import Array
 from ..data.choice import ColumnUse
 from ..data.preparation import Preparation
 from ..data.space import Space
-from ..data.sparse_rows import MAX_SPARSE_COLUMNS, Columns
+from ..data.sparse_rows import MAX_SPARSE_COLUMNS, UsedColumns
 from ..data.treatment import Treatment
 from ..io.atomic import atomic_path
 from .description import describe
@@ -291,14 +291,14 @@ def _fields(header: dict[str, Any], array: Callable[[str], Array]) -> dict[str, 
     }
 
 
-def _columns(header: dict[str, Any], array: Callable[[str], Array]) -> Columns | None:
+def _columns(header: dict[str, Any], array: Callable[[str], Array]) -> UsedColumns | None:
     """Those of the input that a model of sparse rows has."""
     if (width := header["sparse_columns"]) is None:
         return None
     places = array("places").reshape(header["n_columns"])
     if not (width <= MAX_SPARSE_COLUMNS and (np.diff(np.r_[-1, places, width]) >= 1).all()):
         raise ValueError("the places of the columns are not valid")
-    return Columns(places.astype(np.int64), int(width))
+    return UsedColumns(places.astype(np.int64), int(width))
 
 
 def _treatment(header: dict[str, Any], array: Callable[[str], Array]) -> Treatment:

@@ -14,7 +14,7 @@ from gpukselect.backends.protocol import Centers
 from gpukselect.backends.sparse_backend import SparseBackend
 from gpukselect.data.block import Block, to_host
 from gpukselect.data.space import Space
-from gpukselect.data.sparse_rows import Columns, SparseRows, stacked
+from gpukselect.data.sparse_rows import SparseRows, UsedColumns, stacked
 
 from .matrices import counts
 
@@ -71,7 +71,7 @@ def test_rows_are_cut_and_joined_as_arrays_are(seed, count, width, density):
         np.testing.assert_array_equal(rows[which].dense(), X[which])
     np.testing.assert_array_equal(stacked([rows[cut:], rows[:cut]]).dense(), np.roll(X, -cut, 0))
     places = rng.permutation(width)[: 1 + width // 2]
-    np.testing.assert_array_equal(Columns(places, width).take(rows).dense(), X[:, places])
+    np.testing.assert_array_equal(UsedColumns(places, width).take(rows).dense(), X[:, places])
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan", "cosine"])
