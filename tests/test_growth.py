@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from gpukselect import select_k
 from gpukselect.backends.numpy.cpu_backend import NumpyBackend
 from gpukselect.data.block import Block
-from gpukselect.kmeans import sweep
+from gpukselect.kmeans import growth, sweep
 from gpukselect.kmeans.dataset import Dataset
 from gpukselect.kmeans.sample_fits import SampleFits
 from gpukselect.partitions.local import Local
@@ -170,3 +170,18 @@ def test_the_draw_is_even_only_where_no_row_is_far(size, far):
     assert (np.ptp(sample.weights) == 0) == (size == 1 and not far)
     assert np.isin(20_000 + np.arange(far), sample.positions).all()
     assert sample.weights.sum() == pytest.approx(len(X), rel=0.08)
+
+
+def test_a_swap_that_loses_is_not_tried_again_and_again(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(12_000, 200)).astype(np.float32)
+    X += np.random.default_rng(1).normal(size=(20, 200)).repeat(600, axis=0) * 3
+    swaps, rounds = growth._Clusters._swaps, []
+
+    def losing(self, best, taken, tolerance):
+        rounds.append(self.count)
+        found = swaps(self, best, taken, tolerance)
+        return found if taken or len(best) < 3 else best[None, :3]
+
+    monkeypatch.setattr(growth._Clusters, "_swaps", losing)
+    select_k(X, 40, criteria=["elbow"], backend="numpy")
+    assert rounds.count(40) < growth.REPAIRS

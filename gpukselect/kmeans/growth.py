@@ -46,10 +46,15 @@ def grow(
             clusters.improve(size, stopping.tolerance)
             if clusters.count == count:
                 return
-        for step in range(REPAIRS + stopping.passes):
-            changed = clusters.improve(k, stopping.tolerance, splitting=step < REPAIRS)
-            if not (changed or clusters.relabel_misfits()):
+        swapping = True
+        for step in range(1, REPAIRS + stopping.passes + 1):
+            before = clusters.inertias.sum()
+            if not (
+                clusters.improve(k, stopping.tolerance, swapping) or clusters.relabel_misfits()
+            ):
                 break
+            # A split is judged on a few rows. In many columns it can promise more than it gives.
+            swapping &= step < REPAIRS and clusters.inertias.sum() < before
         for _ in range(REPAIRS):
             if clusters.masses.all():
                 yield k, clusters.fit()
