@@ -120,7 +120,7 @@ def _numbers_are_names(rows: Sequence[Record], numeric: Sequence[int]) -> bool:
         return False
     names, below = [first[i] for i in columns], [[row[i] for i in columns] for row in rest]
     if _count_up(names) and not all(map(_count_up, below)):
-        return len(names) > 2 or names[0] == 0 or 1900 <= names[0] <= 2100
+        return len(names) > 2 or names[0] == 0 or _are_years(names[:1])
     if len(names) == 1:
         return rows[0].cells[-1] == "0" and not any(row[0].is_integer() for row in below)
     rising = all(a < b for a, b in pairwise(names))
