@@ -16,7 +16,7 @@ from .tallies import combined, tally
 
 LAST_ROWS = 8  # of a file, in which a summary may stand; and the least that an unlabelled one sums
 JUDGED_COLUMNS = 30
-PROBED_ROWS = 2**16  # A batch with no subtotal among its first rows has none.
+PROBED_ROWS = 2**18  # A longer batch is searched for subtotals only if these first rows have one.
 MOST_SUSPECTS = 1000  # in a batch
 TILE_ROWS = 2**13
 STATISTICS = {

@@ -216,6 +216,14 @@ def test_totals_are_found_wherever_the_table_is_cut(sections, foot, footnote, cu
     assert_array_equal(table.extremes, data[["x", "y"]].agg(["min", "max"]))
 
 
+def test_a_subtotal_is_found_below_a_long_section():
+    part = pd.DataFrame(np.tile(TRI + 20, (300, 1)), columns=["x", "y"])
+    subtotal = part.agg(["sum"]).assign(name="Region total")
+    frame = pd.concat([part.assign(name="a"), subtotal] * 2, ignore_index=True)
+    table = Table.read(lambda function: function(Batch.of(frame), 0), Request())
+    assert table.selection.skipped.tolist() == [90_000, 180_001]
+
+
 @pytest.mark.parametrize("label", ["median", "std"])
 def test_each_file_may_end_in_its_own_summaries(tmp_path, label):
     for at, part in enumerate([FRAME[:100].add(20), FRAME[100:][["y", "x"]].add(20)]):
